@@ -1,0 +1,11 @@
+# Each folder is one program. One with needs of its own has its own CMakeLists.txt.
+file(GLOB programs CONFIGURE_DEPENDS */main.cpp)
+foreach(main IN LISTS programs)
+  cmake_path(GET main PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  if(EXISTS ${folder}/CMakeLists.txt)
+    add_subdirectory(${name})
+  else()
+    tapegrad_program(${name} ${folder} tapegrad::tapegrad)
+  endif()
+endforeach()

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <tapegrad/tensor/tensor.hpp>
+
+// Operands broadcast, and share one dtype. A result is laid out like its first full-size operand.
+namespace tapegrad::kernels {
+
+/// Those from `exp` on are for f32 and f64 alone.
+enum class Unary {
+  neg,
+  abs,
+  sign,
+  relu,
+  exp,
+  expm1,
+  log,
+  log1p,
+  sqrt,
+  rsqrt,
+  sin,
+  cos,
+  erf,
+  tanh,
+  sigmoid,
+  softplus,
+  gelu,
+  silu,
+};
+
+/// Those from `div` on are for f32 and f64 alone. `f_backward(g, s)` is g times the slope of f,
+/// where s is f's output for relu, tanh and sigmoid, and its input for the others.
+enum class Binary {
+  add,
+  sub,
+  mul,
+  minimum,
+  maximum,
+  pow,
+  div,
+  relu_backward,
+  tanh_backward,
+  sigmoid_backward,
+  gelu_backward,
+  silu_backward,
+};
+
+/// These give bool. `both` and `either` ask whether the operands are non-zero.
+enum class Comparison { equal, not_equal, less, less_equal, both, either };
+
+/// The name that errors give the function.
+std::string_view name(Binary function);
+
+Tensor map(Unary function, const Tensor& x);
+Tensor map(Binary function, const Tensor& a, const Tensor& b);
+Tensor map(Comparison function, const Tensor& a, const Tensor& b);
+Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
+
+}  // namespace tapegrad::kernels

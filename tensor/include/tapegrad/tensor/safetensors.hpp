@@ -1,0 +1,30 @@
+#pragma once
+
+#include <tapegrad/tensor/tensor.hpp>
+
+#include <filesystem>
+#include <map>
+
+namespace tapegrad {
+
+using Metadata = std::map<std::string, std::string>;
+
+/// What a safetensors file holds.
+struct TensorFile {
+  NamedTensors tensors{};
+  Metadata metadata{};
+
+  /// Null if no tensor has that name.
+  const Tensor* find(std::string_view name) const;
+};
+
+/// Writes atomically and durably, with a format version and a checksum among the metadata.
+void save_safetensors(const TensorFile& contents, const std::filesystem::path& path);
+
+/// Reads a file from any program. F16 and BF16 become f32, and integer types but U8 become i64.
+/// A file of ours that has been damaged is refused.
+TensorFile load_safetensors(const std::filesystem::path& path);
+/// The same for bytes in memory; errors call them `name`.
+TensorFile parse_safetensors(std::string_view bytes, std::string_view name);
+
+}  // namespace tapegrad

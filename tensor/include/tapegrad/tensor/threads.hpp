@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace tapegrad {
+
+/// Threads that one op may use; by default, and at most, one for each core. Results never depend
+/// on it.
+void set_num_threads(int count);
+int get_num_threads();
+
+namespace detail {
+using RangeBody = void (*)(const void* body, int64_t begin, int64_t end);
+void run_in_parallel(int64_t count, int64_t most_parts, RangeBody call, const void* body);
+}  // namespace detail
+
+/// Calls `body(begin, end)` on ranges that together cover [0, count), one range a thread, and the
+/// same range on the same thread each time. `grain` is how many items are worth a thread: about
+/// three microseconds of work. Inside another parallel_for it runs on the calling thread.
+/// The ranges vary with the thread count, so no result may depend on where they end.
+template <class Body>
+void parallel_for(int64_t count, int64_t grain, const Body& body) {
+  if (count <= 0) return;
+  if (count < 2 * grain || count == 1) {
+    body(int64_t{0}, count);
+    return;
+  }
+  const detail::RangeBody call = [](const void* erased, int64_t begin, int64_t end) {
+    (*static_cast<const Body*>(erased))(begin, end);
+  };
+  detail::run_in_parallel(count, count / std::max<int64_t>(grain, 1), call, &body);
+}
+
+/// The `grain` for items that each cost as much as a simple pass over `elements` elements.
+constexpr int64_t grain_for(int64_t elements) {
+  constexpr int64_t elements_worth_a_thread = 24576;
+  return 1 + (elements_worth_a_thread - 1) / std::max<int64_t>(elements, 1);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,69 @@
+#include "cpu/copy_row.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/copy_row.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/transpose-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class From, class To>
+void copy_row(const void* source, int64_t from_step, void* target, int64_t to_step, int64_t count) {
+  // Bools are read as bytes, which the compiler will vectorise.
+  using Read = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
+  const Read* HWY_RESTRICT from = static_cast<const Read*>(source);
+  To* HWY_RESTRICT to = static_cast<To*>(target);
+  if (to_step != 1 || from_step > 1 || from_step < 0) {
+    for (int64_t i = 0; i < count; ++i) to[i * to_step] = convert<To>(from[i * from_step]);
+  } else if (from_step == 0) {
+    const To value = convert<To>(*from);
+    if constexpr (std::is_floating_point_v<To>) {
+      for_each_vector<To>(count, [&](auto at) { at.store(value, to); });
+    } else {
+      std::fill_n(to, count, value);
+    }
+  } else if constexpr (std::is_same_v<From, To>) {
+    std::memcpy(to, from, count * sizeof(To));
+  } else {
+    for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+  }
+}
+
+RowCopier find_row_copier(DType from, DType to) {
+  return with_element_type(from, [to]<class From>() {
+    return with_element_type(to, []<class To>() -> RowCopier { return copy_row<From, To>; });
+  });
+}
+
+void transpose_any(DType dtype, const void* from, int64_t from_stride, void* to, int64_t to_stride,
+                   int64_t rows, int64_t columns) {
+  with_floating_type(dtype, [&]<class T>() {
+    transpose(static_cast<const T*>(from), from_stride, static_cast<T*>(to), to_stride, rows,
+              columns);
+  });
+}
+
+}  // namespace
+}  // namespace tapegrad::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tapegrad::cpu {
+
+HWY_EXPORT(find_row_copier);
+HWY_EXPORT(transpose_any);
+
+RowCopier row_copier(DType from, DType to) {
+  return HWY_DYNAMIC_DISPATCH(find_row_copier)(from, to);
+}
+
+void transpose_matrix(DType dtype, const void* from, int64_t from_stride, void* to,
+                      int64_t to_stride, int64_t rows, int64_t columns) {
+  HWY_DYNAMIC_DISPATCH(transpose_any)(dtype, from, from_stride, to, to_stride, rows, columns);
+}
+
+}  // namespace tapegrad::cpu
+#endif

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <tapegrad/tensor/dtype.hpp>
+
+namespace tapegrad::cpu {
+
+/// Copies and converts `count` elements. Steps are in elements, and `from_step` may be 0.
+using RowCopier = void (*)(const void* from, int64_t from_step, void* to, int64_t to_step,
+                           int64_t count);
+
+RowCopier row_copier(DType from, DType to);
+
+/// to[column][row] = from[row][column], for f32 or f64. Strides are between rows.
+void transpose_matrix(DType dtype, const void* from, int64_t from_stride, void* to,
+                      int64_t to_stride, int64_t rows, int64_t columns);
+
+}  // namespace tapegrad::cpu

@@ -1,0 +1,151 @@
+#include <tapegrad/tensor/kernels/elementwise.hpp>
+
+#include "cpu/integer_math.hpp"
+#include "cpu/map.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/elementwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::cpu::HWY_NAMESPACE {
+namespace {
+
+using kernels::Binary;
+using kernels::Unary;
+
+// A row kernel from a formula over one vector or two. Formulas capture nothing.
+template <class T, class Formula>
+HWY_FLATTEN void apply_formula(const void* const* inputs, void* output, int64_t count) {
+  const auto* a = static_cast<const T*>(inputs[0]);
+  const auto* b = static_cast<const T*>(inputs[1]);
+  auto* out = static_cast<T*>(output);
+  for_each_vector<T>(count, [&](auto at) {
+    if constexpr (std::is_invocable_v<Formula, Vec<T>>) {
+      at.store(Formula{}(at.load(a)), out);
+    } else {
+      at.store(Formula{}(at.load(a), at.load(b)), out);
+    }
+  });
+}
+
+template <class T, class Formula>
+RowKernel row(Formula /*formula*/) {
+  return apply_formula<T, Formula>;
+}
+
+template <class T>
+RowKernel unary_kernel(Unary function) {
+  using V = Vec<T>;
+  switch (function) {
+    case Unary::neg: return row<T>([](V x) { return -x; });
+    case Unary::abs: return row<T>([](V x) { return abs(x); });
+    case Unary::sign: return row<T>([](V x) { return select(x > 0, 1, select(x < 0, V(-1), 0)); });
+    case Unary::relu: return row<T>([](V x) { return select(x < 0, 0, x); });
+    case Unary::exp: return row<T>([](V x) { return exp(x); });
+    case Unary::expm1: return row<T>([](V x) { return expm1(x); });
+    case Unary::log: return row<T>([](V x) { return log(x); });
+    case Unary::log1p: return row<T>([](V x) { return log1p(x); });
+    case Unary::sqrt: return row<T>([](V x) { return sqrt(x); });
+    case Unary::rsqrt: return row<T>([](V x) { return 1 / sqrt(x); });
+    case Unary::sin: return row<T>([](V x) { return sin(x); });
+    case Unary::cos: return row<T>([](V x) { return cos(x); });
+    case Unary::erf: return row<T>([](V x) { return erf(x); });
+    case Unary::tanh: return row<T>([](V x) { return tanh(x); });
+    case Unary::sigmoid: return row<T>([](V x) { return sigmoid(x); });
+    case Unary::softplus: return row<T>([](V x) { return maximum(x, 0) + log1p(exp(-abs(x))); });
+    case Unary::gelu: return row<T>([](V x) { return x * Normal<T>(x).below; });
+    case Unary::silu: return row<T>([](V x) { return x * sigmoid(x); });
+  }
+  return nullptr;
+}
+
+template <class T>
+Vec<T> power(Vec<T> base, Vec<T> exponent) {
+  T bases[lanes<T>], exponents[lanes<T>];
+  store(base, bases);
+  store(exponent, exponents);
+  for (int i = 0; i < lanes<T>; ++i) bases[i] = std::pow(bases[i], exponents[i]);
+  return load(bases);
+}
+
+template <class T>
+RowKernel binary_kernel(Binary function) {
+  using V = Vec<T>;
+  switch (function) {
+    case Binary::add: return row<T>([](V a, V b) { return a + b; });
+    case Binary::sub: return row<T>([](V a, V b) { return a - b; });
+    case Binary::mul: return row<T>([](V a, V b) { return a * b; });
+    case Binary::div: return row<T>([](V a, V b) { return a / b; });
+    case Binary::minimum: return row<T>([](V a, V b) { return minimum(a, b); });
+    case Binary::maximum: return row<T>([](V a, V b) { return maximum(a, b); });
+    case Binary::pow: return row<T>([](V a, V b) { return power(a, b); });
+    case Binary::relu_backward: return row<T>([](V g, V y) { return select(y <= 0, 0, g); });
+    case Binary::tanh_backward: return row<T>([](V g, V y) { return g * (1 - y * y); });
+    case Binary::sigmoid_backward: return row<T>([](V g, V y) { return g * y * (1 - y); });
+    case Binary::gelu_backward:
+      return row<T>([](V g, V x) {
+        const Normal<T> normal(x);
+        return g * (normal.below + x * normal.density);
+      });
+    case Binary::silu_backward:
+      return row<T>([](V g, V x) {
+        const V s = sigmoid(x);
+        return g * s * (1 + x * (1 - s));
+      });
+  }
+  return nullptr;
+}
+
+RowKernel find_unary(Unary function, DType dtype) {
+  return dtype == DType::f32 ? unary_kernel<float>(function) : unary_kernel<double>(function);
+}
+
+RowKernel find_binary(Binary function, DType dtype) {
+  return dtype == DType::f32 ? binary_kernel<float>(function) : binary_kernel<double>(function);
+}
+
+}  // namespace
+}  // namespace tapegrad::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tapegrad::cpu {
+HWY_EXPORT(find_unary);
+HWY_EXPORT(find_binary);
+}  // namespace tapegrad::cpu
+
+namespace tapegrad::kernels {
+
+using namespace cpu;
+
+constexpr int64_t transcendental_cost = 6;
+
+std::string_view name(Binary function) {
+  constexpr std::array<std::string_view, 7> names{"add",     "sub", "mul", "minimum",
+                                                  "maximum", "pow", "div"};
+  return function <= Binary::div ? names.at(static_cast<size_t>(function)) : "activation gradient";
+}
+
+Tensor map(Unary function, const Tensor& x) {
+  const bool transcendental = function >= Unary::exp;
+  if (transcendental) require_floating("map", x);
+  if (!is_floating(x.dtype())) return map_integers(function, x);
+  const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_unary)(function, x.dtype());
+  return map_rows("map", kernel, x.dtype(), transcendental ? transcendental_cost : 1, {&x});
+}
+
+Tensor map(Binary function, const Tensor& a, const Tensor& b) {
+  const std::string_view op = name(function);
+  require_same_dtype(op, a, b);
+  if (function >= Binary::div) require_floating(op, a);
+  if (!is_floating(a.dtype())) return map_integers(function, a, b);
+  const bool transcendental = function == Binary::pow || function >= Binary::gelu_backward;
+  const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_binary)(function, a.dtype());
+  return map_rows(op, kernel, a.dtype(), transcendental ? transcendental_cost : 1, {&a, &b});
+}
+
+}  // namespace tapegrad::kernels
+#endif

@@ -1,0 +1,136 @@
+// Vector functions that are right for every input. Highway's hold over a stated range only.
+#if defined(TAPEGRAD_CPU_MATH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TAPEGRAD_CPU_MATH_INL
+#undef TAPEGRAD_CPU_MATH_INL
+#else
+#define TAPEGRAD_CPU_MATH_INL
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "cpu/vec-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::cpu::HWY_NAMESPACE {
+
+/// A scalar function on each lane, where no vector form is accurate.
+template <class T, class Function>
+HWY_INLINE Vec<T> each_lane(Vec<T> x, Function function) {
+  T values[lanes<T>];
+  store(x, values);
+  for (T& value : values) value = function(value);
+  return load(values);
+}
+
+/// c0 + c1·x + c2·x² + ...
+template <class T, class... Rest>
+HWY_INLINE Vec<T> polynomial(Vec<T> x, double c0, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return c0;
+  } else {
+    return fma(polynomial(x, rest...), x, c0);
+  }
+}
+
+/// `x` held to where exp has just overflowed or underflowed. NaN counts as low.
+template <class T>
+HWY_INLINE Vec<T> clamp_exponent(Vec<T> x) {
+  const Vec<T> low = sizeof(T) == 4 ? -105 : -750;
+  const Vec<T> high = sizeof(T) == 4 ? 89 : 710;
+  return select(x > high, high, select(x > low, x, low));
+}
+
+template <class T>
+HWY_INLINE Vec<T> exp(Vec<T> x) {
+  return select(is_nan(x), x, hn::Exp(Tag<T>(), clamp_exponent(x).raw));
+}
+
+template <class T>
+HWY_INLINE Vec<T> expm1(Vec<T> x) {
+  return select(is_nan(x), x, hn::Expm1(Tag<T>(), clamp_exponent(x).raw));
+}
+
+template <class T>
+HWY_INLINE Vec<T> log(Vec<T> x) {
+  const Vec<T> outside =
+      select(x == 0, -infinity<T>, select(x < 0, std::numeric_limits<T>::quiet_NaN(), x));
+  return select(hn::And(x > 0, x < infinity<T>), Vec<T>(hn::Log(Tag<T>(), x.raw)), outside);
+}
+
+template <class T>
+HWY_INLINE Vec<T> log1p(Vec<T> x) {
+  // x / (y - 1) undoes the rounding of the sum.
+  const Vec<T> y = 1 + x;
+  return select(hn::Or(y == 1, x == infinity<T>), x, log(y) * (x / (y - 1)));
+}
+
+template <class T>
+HWY_INLINE Vec<T> tanh(Vec<T> x) {
+  return select(is_nan(x), x, hn::Tanh(Tag<T>(), select(is_nan(x), 0, x).raw));
+}
+
+template <class T>
+HWY_INLINE Vec<T> sigmoid(Vec<T> x) {
+  return 1 / (1 + exp(-x));
+}
+
+template <class T>
+HWY_INLINE bool within_highway_trigonometry(Vec<T> x) {
+  return HWY_NATIVE_FMA && hn::AllTrue(Tag<T>(), abs(x) < 39000);
+}
+
+template <class T>
+HWY_INLINE Vec<T> sin(Vec<T> x) {
+  if (within_highway_trigonometry(x)) return hn::Sin(Tag<T>(), x.raw);
+  return each_lane(x, [](T value) { return std::sin(value); });
+}
+
+template <class T>
+HWY_INLINE Vec<T> cos(Vec<T> x) {
+  if (within_highway_trigonometry(x)) return hn::Cos(Tag<T>(), x.raw);
+  return each_lane(x, [](T value) { return std::cos(value); });
+}
+
+HWY_INLINE Vec<double> erf(Vec<double> x) {
+  return each_lane(x, [](double value) { return std::erf(value); });
+}
+
+/// erfc(|x|) to within 1.5e-7 (Abramowitz and Stegun, 7.1.26), given exp(-x²).
+HWY_INLINE Vec<float> erfc_of_magnitude(Vec<float> x, Vec<float> bell) {
+  const Vec<float> t = 1 / fma(abs(x), 0.3275911, 1);
+  return bell * t *
+         polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429);
+}
+
+HWY_INLINE Vec<float> erf(Vec<float> x) {
+  const Vec<float> series =
+      std::numbers::inv_sqrtpi * 2 * x *
+      polynomial(x * x, 1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360);
+  const Vec<float> magnitude = 1 - erfc_of_magnitude(x, exp(-x * x));
+  return select(abs(x) < 0.6, series, hn::CopySign(magnitude.raw, x.raw));
+}
+
+/// The standard normal distribution's density, and the probability that lies below x.
+template <class T>
+struct Normal {
+  HWY_INLINE explicit Normal(Vec<T> x) {
+    const Vec<T> scaled = x * (std::numbers::sqrt2 / 2);
+    const Vec<T> bell = exp(-scaled * scaled);
+    density = bell * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+    if constexpr (std::is_same_v<T, float>) {
+      const Vec<T> tail = 0.5 * erfc_of_magnitude(scaled, bell);
+      below = select(x < 0, tail, 1 - tail);
+    } else {
+      below = 0.5 + 0.5 * erf(scaled);
+    }
+  }
+  Vec<T> density, below;
+};
+
+}  // namespace tapegrad::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

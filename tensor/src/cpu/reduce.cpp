@@ -1,0 +1,130 @@
+#include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/reduce.hpp>
+#include <tapegrad/tensor/print.hpp>
+#include <tapegrad/tensor/threads.hpp>
+
+#include <cmath>
+
+#include "cpu/access.hpp"
+#include "cpu/reduce_block.hpp"
+#include "layout.hpp"
+
+namespace tapegrad::kernels {
+namespace {
+
+constexpr int64_t longest_row = 8192;
+constexpr int64_t longest_column = 256;
+constexpr int64_t most_columns = 1024;
+
+bool is_extreme(Reducer reducer) { return reducer == Reducer::min || reducer == Reducer::max; }
+std::string_view name(Reducer reducer) {
+  return !is_extreme(reducer) ? "sum" : reducer == Reducer::min ? "min" : "max";
+}
+// What combines partial results.
+Reducer merger(Reducer reducer) { return is_extreme(reducer) ? reducer : Reducer::sum; }
+
+// Packed [outer, length, inner] to packed [outer, inner]. A long axis is cut into pieces whose
+// results are reduced in turn: that bounds rounding errors, and the cuts ignore the thread count.
+Tensor reduce_middle(Reducer reducer, const Tensor& x, int64_t outer, int64_t length,
+                     int64_t inner) {
+  const int64_t piece = inner == 1 ? longest_row : longest_column;
+  const int64_t pieces = ceil_div(length, piece);
+  Tensor result = Tensor::uninitialized({outer, pieces, inner}, x.dtype());
+  const cpu::BlockReducer reduce_block = cpu::block_reducer(reducer, x.dtype());
+  const auto* in = cpu::input<std::byte>(x);
+  auto* out = cpu::output<std::byte>(result);
+  const int64_t size = size_of(x.dtype());
+
+  if (inner == 1 && pieces == 1) {
+    parallel_for(outer, grain_for(length + 16), [&](int64_t begin, int64_t end) {
+      reduce_block(in + begin * length * size, out + begin * size, end - begin, length, 1);
+    });
+    return result;
+  }
+  const int64_t strips = ceil_div(inner, most_columns);
+  const int64_t grain = grain_for(std::min(length, piece) * std::min(inner, most_columns));
+  parallel_for(outer * pieces * strips, grain, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t result_row = task / strips, column = task % strips * most_columns;
+      const int64_t start = result_row % pieces * piece;
+      reduce_block(in + ((result_row / pieces * length + start) * inner + column) * size,
+                   out + (result_row * inner + column) * size,
+                   std::min(most_columns, inner - column), std::min(piece, length - start), inner);
+    }
+  });
+  return pieces == 1 ? result : reduce_middle(merger(reducer), result, outer, pieces, inner);
+}
+
+// Takes the axes in memory order, innermost first, and neighbouring ones together.
+Tensor reduce_dense(Reducer reducer, Tensor x, const Axes& axes, const Shape& result_shape) {
+  const Axes order = memory_order(x);
+  const Shape shape = reordered(x.shape(), order);
+  int64_t inner = 1;
+  bool reduced = false;
+  for (int i = shape.size() - 1; i >= 0 || !reduced;) {
+    for (; i >= 0 && !axes.contains(order[i]); --i) inner *= shape[i];
+    int64_t length = 1;
+    for (; i >= 0 && (axes.contains(order[i]) || shape[i] == 1); --i) length *= shape[i];
+    if (length == 1 && (reduced || i >= 0)) continue;
+    x = reduce_middle(reduced ? merger(reducer) : reducer, x, x.numel() / (length * inner), length,
+                      inner);
+    reduced = true;
+  }
+  return x.view(result_shape, dense_strides(result_shape, order));
+}
+
+void require_elements(Reducer reducer, const Tensor& x, int64_t axis) {
+  if (is_extreme(reducer) && x.shape()[axis] == 0) {
+    fail(name(reducer), "axis {} of {} is empty", axis, x.shape());
+  }
+}
+
+template <class T>
+int64_t position_of(T extreme, const T* run, int64_t step) {
+  int64_t position = 0;
+  for (; run[position * step] != extreme; ++position) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (std::isnan(run[position * step])) break;
+    }
+  }
+  return position;
+}
+
+}  // namespace
+
+Tensor reduce(Reducer reducer, const Tensor& x, const Axes& given_axes) {
+  const Axes axes = resolve_axes(name(reducer), given_axes, x.shape());
+  Shape shape = x.shape();
+  for (const int64_t axis : axes) {
+    require_elements(reducer, x, axis);
+    shape[axis] = 1;
+  }
+  const DType working = std::max(x.dtype(), DType::i64);
+  const DType result_type = is_extreme(reducer) ? x.dtype() : working;
+  if (x.numel() == 0) return zeros(shape, result_type);
+  return cast(reduce_dense(reducer, cast(is_dense(x) ? x : clone(x), working), axes, shape),
+              result_type);
+}
+
+Tensor arg_reduce(Reducer reducer, const Tensor& x, Axis along) {
+  const int axis = resolve_axis(reducer == Reducer::min ? "argmin" : "argmax", along, x.shape());
+  const Tensor values = contiguous(x);
+  const Tensor extremes = reduce(reducer, values, axis);
+  Tensor positions = Tensor::uninitialized(extremes.shape(), DType::i64);
+  const AroundAxis around(x.shape(), axis);
+  with_element_type(x.dtype(), [&]<class T>() {
+    const T* in = cpu::input<T>(values);
+    const T* wanted = cpu::input<T>(extremes);
+    auto* out = cpu::output<int64_t>(positions);
+    parallel_for(positions.numel(), grain_for(4 * around.length), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const T* run = in + i / around.inner * around.length * around.inner + i % around.inner;
+        out[i] = position_of(wanted[i], run, around.inner);
+      }
+    });
+  });
+  return positions;
+}
+
+}  // namespace tapegrad::kernels

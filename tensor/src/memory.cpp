@@ -1,0 +1,151 @@
+#include <tapegrad/tensor/error.hpp>
+#include <tapegrad/tensor/memory.hpp>
+
+#include <sys/mman.h>
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+
+namespace tapegrad {
+namespace {
+
+// A cache would hide stale pointers and overruns from AddressSanitizer.
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool under_sanitizer = true;
+#elif defined(__has_feature)
+constexpr bool under_sanitizer = __has_feature(address_sanitizer);
+#else
+constexpr bool under_sanitizer = false;
+#endif
+
+constexpr size_t cache_line = 64;
+constexpr size_t huge_page = size_t{2} << 20;
+constexpr size_t largest_block = size_t{1} << 46;
+
+// Blocks come in multiples of a cache line up to 512 bytes, then in eight sizes to each doubling.
+struct SizeClass {
+  explicit constexpr SizeClass(size_t wanted) {
+    const size_t last_byte = std::max<size_t>(wanted, 1) - 1;
+    const int shift = std::max(static_cast<int>(std::bit_width(last_byte)) - 4, 6);
+    index = static_cast<size_t>(shift - 6) * 8 + (last_byte >> shift);
+    bytes = ((last_byte >> shift) + 1) << shift;
+  }
+  size_t index = 0;
+  size_t bytes = 0;
+};
+
+void* allocate_from_system(size_t bytes) {
+  void* block = nullptr;
+  const bool huge = bytes >= huge_page;
+  if (posix_memalign(&block, huge ? huge_page : cache_line, bytes) != 0) return nullptr;
+  if (huge) madvise(block, bytes, MADV_HUGEPAGE);
+  return block;
+}
+
+// Freed blocks of one size, linked through their own first bytes. The newest is reused first,
+// since it is the likeliest still to be in the processor's cache.
+struct FreeList {
+  struct Block {
+    Block* next;
+  };
+  void push(void* memory) { newest = new (memory) Block{newest}; }
+  Block* pop() {
+    Block* block = newest;
+    if (block != nullptr) newest = block->next;
+    return block;
+  }
+  Block* newest = nullptr;
+};
+
+template <size_t largest>
+struct Cache {
+  void* take(SizeClass size) {
+    void* block = lists[size.index].pop();
+    if (block != nullptr) held -= size.bytes;
+    return block;
+  }
+  void give(void* block, SizeClass size) {
+    lists[size.index].push(block);
+    held += size.bytes;
+  }
+  void clear() {
+    for (FreeList& list : lists) {
+      while (void* block = list.pop()) std::free(block);
+    }
+    held = 0;
+  }
+  std::array<FreeList, SizeClass(largest).index + 1> lists{};
+  size_t held = 0;
+};
+
+// Small blocks stay with their thread and need no lock. The cache has no destructor, so that
+// tensors that die after their thread's cleanup still find it, with a limit of zero.
+constexpr size_t largest_small_block = 16384;
+thread_local constinit Cache<largest_small_block> small_blocks;
+thread_local constinit size_t small_limit = 0;
+
+struct ThreadCacheLifetime {
+  ThreadCacheLifetime() { small_limit = under_sanitizer ? 0 : size_t{4} << 20; }
+  ~ThreadCacheLifetime() {
+    small_limit = 0;
+    small_blocks.clear();
+  }
+};
+
+constinit std::mutex large_mutex;
+constinit Cache<largest_block> large_blocks;
+constinit size_t large_limit = under_sanitizer ? 0 : size_t{512} << 20;
+
+void* take_cached(SizeClass size) {
+  if (size.bytes <= largest_small_block) return small_blocks.take(size);
+  const std::lock_guard lock(large_mutex);
+  return large_blocks.take(size);
+}
+
+[[gnu::noinline]] void* allocate_fresh(size_t bytes) {
+  thread_local const ThreadCacheLifetime lifetime;
+  if (void* block = allocate_from_system(bytes)) return block;
+  const std::lock_guard lock(large_mutex);
+  large_blocks.clear();
+  if (void* block = allocate_from_system(bytes)) return block;
+  fail("allocate", "no memory left for {} bytes", bytes);
+}
+
+}  // namespace
+
+void* detail::allocate(size_t bytes) {
+  if (bytes > largest_block) fail("allocate", "no memory left for {} bytes", bytes);
+  const SizeClass size(bytes);
+  if (void* block = take_cached(size)) return block;
+  return allocate_fresh(under_sanitizer ? bytes : size.bytes);
+}
+
+void detail::deallocate(void* block, size_t bytes) noexcept {
+  const SizeClass size(bytes);
+  if (size.bytes <= largest_small_block) {
+    if (small_blocks.held + size.bytes <= small_limit) return small_blocks.give(block, size);
+  } else {
+    const std::lock_guard lock(large_mutex);
+    if (size.bytes <= large_limit) {
+      // A full cache holds the sizes of earlier work, so start it afresh.
+      if (large_blocks.held + size.bytes > large_limit) large_blocks.clear();
+      return large_blocks.give(block, size);
+    }
+  }
+  std::free(block);
+}
+
+void set_memory_cache_limit(size_t bytes) {
+  const std::lock_guard lock(large_mutex);
+  large_limit = under_sanitizer ? 0 : bytes;
+  if (large_blocks.held > large_limit) large_blocks.clear();
+}
+
+size_t memory_cache_size() {
+  const std::lock_guard lock(large_mutex);
+  return large_blocks.held;
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,46 @@
+#include <tapegrad/tensor/error.hpp>
+#include <tapegrad/tensor/memory.hpp>
+#include <tapegrad/tensor/storage.hpp>
+
+namespace tapegrad::detail {
+namespace {
+constinit std::atomic<uint64_t> writes_so_far = 0;
+thread_local constinit const UnchangedSince* innermost_guard = nullptr;
+}  // namespace
+
+Storage::Storage(size_t bytes) : bytes_(single_element_) {
+  if (bytes > sizeof single_element_) {
+    bytes_ = static_cast<std::byte*>(allocate(bytes));
+    owned_size_ = bytes;
+  }
+}
+
+Storage::~Storage() {
+  if (owned_size_ != 0) deallocate(bytes_, owned_size_);
+}
+
+std::byte* Storage::write() {
+  written_at_.store(writes_so_far.fetch_add(1, std::memory_order_relaxed) + 1,
+                    std::memory_order_relaxed);
+  return bytes_;
+}
+
+void Storage::check_unchanged() const {
+  const UnchangedSince* guard = innermost_guard;
+  if (guard != nullptr && guard->from_ < written_at() && written_at() <= guard->until_) {
+    fail(guard->op_,
+         "its gradient needs a tensor that was changed in place after the op ran; call "
+         "gradients() before the change, or give the op a clone()");
+  }
+}
+
+uint64_t write_clock() { return writes_so_far.load(std::memory_order_relaxed); }
+
+UnchangedSince::UnchangedSince(uint64_t time, std::string_view op)
+    : from_(time), until_(write_clock()), op_(op), outer_(innermost_guard) {
+  innermost_guard = this;
+}
+
+UnchangedSince::~UnchangedSince() { innermost_guard = outer_; }
+
+}  // namespace tapegrad::detail

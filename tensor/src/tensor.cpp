@@ -1,0 +1,105 @@
+#include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/memory.hpp>
+#include <tapegrad/tensor/print.hpp>
+#include <tapegrad/tensor/tensor.hpp>
+
+namespace tapegrad {
+namespace {
+
+template <class T, class... Args>
+std::shared_ptr<T> make_cached(Args&&... args) {
+  return std::allocate_shared<T>(detail::CachingAllocator<T>(), std::forward<Args>(args)...);
+}
+
+bool is_row_major(const Shape& shape, const Strides& strides) {
+  int64_t expected = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+}  // namespace
+
+detail::TensorState::TensorState(std::shared_ptr<Storage> storage, DType dtype, const Shape& shape,
+                                 const Strides& strides, int64_t offset)
+    : storage(std::move(storage)),
+      offset(offset),
+      numel(shape.numel()),
+      dtype(dtype),
+      contiguous(numel == 0 || is_row_major(shape, strides)),
+      shape(shape),
+      strides(strides) {}
+
+Tensor::Tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& shape,
+               const Strides& strides, int64_t offset)
+    : state_(make_cached<detail::TensorState>(std::move(storage), dtype, shape, strides, offset)) {}
+
+Tensor Tensor::uninitialized(const Shape& shape, DType dtype) {
+  return uninitialized(shape, contiguous_strides(shape), dtype);
+}
+
+Tensor Tensor::uninitialized(const Shape& shape, const Strides& strides, DType dtype) {
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(shape.numel(), size_of(dtype), &bytes)) {
+    fail("allocate", "no memory left for {} of shape {}", dtype, shape);
+  }
+  return {make_cached<detail::Storage>(bytes), dtype, shape, strides, 0};
+}
+
+Tensor Tensor::borrowing(void* elements, const Shape& shape, DType dtype) {
+  if (elements == nullptr && shape.numel() != 0) fail("from_blob", "the pointer is null");
+  return {make_cached<detail::Storage>(elements), dtype, shape, contiguous_strides(shape), 0};
+}
+
+Tensor Tensor::view(const Shape& shape, const Strides& strides, int64_t offset) const {
+  return {state().storage, dtype(), shape, strides, state().offset + offset};
+}
+
+void Tensor::rebind(const Tensor& other) const {
+  detail::TensorState& mine = state();
+  const detail::TensorState& theirs = other.state();
+  mine.storage = theirs.storage;
+  mine.offset = theirs.offset;
+  mine.numel = theirs.numel;
+  mine.dtype = theirs.dtype;
+  mine.contiguous = theirs.contiguous;
+  mine.shape = theirs.shape;
+  mine.strides = theirs.strides;
+  mine.storage->write();  // to rules that hold this tensor, it has changed
+}
+
+Tensor Tensor::packed_as(DType dtype) const {
+  return kernels::contiguous(kernels::cast(*this, dtype));
+}
+
+void Tensor::check_packed_as(DType wanted) const {
+  if (dtype() != wanted) fail("data", "the tensor holds {}, not {}", dtype(), wanted);
+  if (!is_contiguous()) {
+    fail("data", "the tensor of shape {} is a strided view; use contiguous() or to_vector()",
+         shape());
+  }
+}
+
+void Tensor::throw_undefined() { fail("tensor", "it is undefined: assign to it before use"); }
+
+void Tensor::throw_not_one_element() const {
+  fail("item", "shape {} has {} elements, not one", shape(), numel());
+}
+
+void require_floating(std::string_view op, const Tensor& x) {
+  if (!is_floating(x.dtype())) {
+    fail(op, "needs f32 or f64, but got {} {}; convert it with to(x, DType::f32)", x.dtype(),
+         x.shape());
+  }
+}
+
+void require_same_dtype(std::string_view op, const Tensor& a, const Tensor& b) {
+  if (a.dtype() != b.dtype()) {
+    fail(op, "dtypes differ: {} {} and {} {}; convert one with to(x, dtype)", a.dtype(), a.shape(),
+         b.dtype(), b.shape());
+  }
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,22 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC CATCH_MAJOR_VERSION=${Catch2_VERSION_MAJOR}
+                           PRIVATE ${tapegrad_highway_targets})
+set_source_files_properties(support/testing.cpp PROPERTIES
+                            COMPILE_DEFINITIONS TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+# Tests spend their time inside the libraries, so optimising them only slows the build.
+target_compile_options(test_support PUBLIC -O0)
+target_link_libraries(test_support PUBLIC Catch2::Catch2 tapegrad::tensor PRIVATE hwy::hwy)
+tapegrad_compile_options(test_support)
+
+foreach(library IN ITEMS tensor autograd nn optim data train)
+  file(GLOB any_tests CONFIGURE_DEPENDS ${library}/*.cpp)
+  if(any_tests)
+    tapegrad_program(test_${library} ${library} test_support tapegrad::tapegrad)
+    catch_discover_tests(test_${library} TEST_PREFIX "${library}: ")
+  endif()
+endforeach()
