@@ -1,0 +1,1 @@
+tapegrad_library(autograd USES tapegrad::tensor)

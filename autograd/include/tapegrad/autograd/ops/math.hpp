@@ -1,0 +1,22 @@
+#pragma once
+
+#include <tapegrad/autograd/ops/operand.hpp>
+
+namespace tapegrad {
+
+Tensor abs(const Tensor& x);
+Tensor sign(const Tensor& x);
+Tensor square(const Tensor& x);
+
+// Integers and bools give f32.
+Tensor exp(const Tensor& x);
+Tensor expm1(const Tensor& x);
+Tensor log(const Tensor& x);
+Tensor log1p(const Tensor& x);
+Tensor sqrt(const Tensor& x);
+Tensor rsqrt(const Tensor& x);
+Tensor sin(const Tensor& x);
+Tensor cos(const Tensor& x);
+Tensor erf(const Tensor& x);
+
+}  // namespace tapegrad

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <tapegrad/tensor/tensor.hpp>
+
+// These share the storage of their input where its strides allow.
+namespace tapegrad {
+
+/// One size may be -1, which stands for whatever is left.
+Tensor reshape(const Tensor& x, const Shape& shape);
+/// Merges the axes from `first` to `last`, both included.
+Tensor flatten(const Tensor& x, Axis first = 0, Axis last = -1);
+/// Drops every axis of size 1, or those among `axes`.
+Tensor squeeze(const Tensor& x);
+Tensor squeeze(const Tensor& x, const Axes& axes);
+Tensor unsqueeze(const Tensor& x, Axis axis);
+Tensor transpose(const Tensor& x, Axis first, Axis second);
+Tensor permute(const Tensor& x, const Axes& order);
+/// Repeats axes of size 1 and adds leading ones; a size of -1 keeps that axis.
+Tensor expand(const Tensor& x, const Shape& shape);
+
+/// `x` in row-major order, copied only if it is not.
+Tensor contiguous(const Tensor& x);
+/// A row-major copy that shares nothing with `x`.
+Tensor clone(const Tensor& x);
+
+}  // namespace tapegrad

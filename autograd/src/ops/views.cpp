@@ -1,0 +1,70 @@
+#include <tapegrad/autograd/ops/views.hpp>
+#include <tapegrad/autograd/record.hpp>
+#include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/views.hpp>
+#include <tapegrad/tensor/print.hpp>
+
+namespace tapegrad {
+namespace {
+
+auto reshape_back(const Tensor& x) {
+  return wrt(x, [shape = x.shape()](const Tensor& g) { return reshape(g, shape); });
+}
+
+}  // namespace
+
+Tensor reshape(const Tensor& x, const Shape& shape) {
+  return record("reshape", kernels::reshape(x, shape), reshape_back(x));
+}
+
+Tensor flatten(const Tensor& x, Axis first, Axis last) {
+  Shape shape = x.dim() == 0 ? Shape{1} : x.shape();
+  const int from = resolve_axis("flatten", first, shape), to = resolve_axis("flatten", last, shape);
+  if (from > to) fail("flatten", "axis {} comes after axis {} in {}", from, to, shape);
+  for (int axis = to; axis > from; --axis) {
+    shape[from] *= shape[axis];
+    shape.erase(axis);
+  }
+  return reshape(x, shape);
+}
+
+Tensor squeeze(const Tensor& x) { return squeeze(x, Axes::all(x.dim())); }
+
+Tensor squeeze(const Tensor& x, const Axes& axes) {
+  const Axes candidates = resolve_axes("squeeze", axes, x.shape());
+  Shape shape;
+  for (int axis = 0; axis < x.dim(); ++axis) {
+    if (x.shape()[axis] != 1 || !candidates.contains(axis)) shape.push_back(x.shape()[axis]);
+  }
+  return reshape(x, shape);
+}
+
+Tensor unsqueeze(const Tensor& x, Axis axis) {
+  return record("unsqueeze", kernels::unsqueeze(x, axis), reshape_back(x));
+}
+
+Tensor transpose(const Tensor& x, Axis first, Axis second) {
+  return record("transpose", kernels::transpose(x, first, second),
+                wrt(x, [=](const Tensor& g) { return transpose(g, first, second); }));
+}
+
+Tensor permute(const Tensor& x, const Axes& order) {
+  return record("permute", kernels::permute(x, order), wrt(x, [order](const Tensor& g) {
+                  Axes inverse = order;
+                  for (int i = 0; i < order.size(); ++i)
+                    inverse[resolve_axis("permute", order[i], g.shape())] = i;
+                  return permute(g, inverse);
+                }));
+}
+
+Tensor expand(const Tensor& x, const Shape& shape) {
+  return record("expand", kernels::expand(x, shape), wrt(x, std::identity()));
+}
+
+Tensor contiguous(const Tensor& x) { return x.is_contiguous() ? x : clone(x); }
+
+Tensor clone(const Tensor& x) {
+  return record("clone", kernels::clone(x), wrt(x, std::identity()));
+}
+
+}  // namespace tapegrad
