@@ -1,0 +1,1 @@
+tapegrad_library(nn USES tapegrad::autograd)

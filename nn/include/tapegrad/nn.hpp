@@ -1,0 +1,9 @@
+#pragma once
+
+#include <tapegrad/autograd.hpp>
+#include <tapegrad/nn/activations.hpp>
+#include <tapegrad/nn/clone.hpp>
+#include <tapegrad/nn/linear.hpp>
+#include <tapegrad/nn/module.hpp>
+#include <tapegrad/nn/sequential.hpp>
+#include <tapegrad/nn/walk.hpp>

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <tapegrad/nn/clone.hpp>
+#include <tapegrad/nn/module.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace tapegrad::nn {
+
+template <class T>
+concept AnyLayer = std::derived_from<std::remove_cvref_t<T>, Layer>;
+
+/// Layers applied in turn, and named by position as in PyTorch: `0.weight`, `2.bias`.
+class Sequential : public Layer {
+ public:
+  Sequential() = default;
+  template <AnyLayer First, AnyLayer... Rest>
+  requires(sizeof...(Rest) > 0 || !std::same_as<std::remove_cvref_t<First>, Sequential>)
+      Sequential(First&& first, Rest&&... rest) {
+    add(std::forward<First>(first));
+    (add(std::forward<Rest>(rest)), ...);
+  }
+
+  /// Appends a layer, and returns it in its new place. A temporary is moved; a variable is cloned.
+  template <AnyLayer Added>
+  std::remove_cvref_t<Added>& add(Added&& layer) {
+    using Stored = std::remove_cvref_t<Added>;
+    std::unique_ptr<Stored> stored;
+    if constexpr (std::is_same_v<Added, Stored>) {
+      stored = std::make_unique<Stored>(std::forward<Added>(layer));
+    } else {
+      stored = std::make_unique<Stored>(nn::clone(layer));
+    }
+    Stored& placed = *stored;
+    layers_.emplace_back(std::move(stored), &copy_as<Stored>);
+    return placed;
+  }
+
+  size_t size() const { return layers_.size(); }
+  Layer& operator[](size_t position) { return at(position); }
+  const Layer& operator[](size_t position) const { return at(position); }
+
+  Tensor forward(const Tensor& x) const override;
+  void visit(Visitor& v) override;
+
+ private:
+  using Copier = std::unique_ptr<Layer> (*)(const Layer&);
+
+  /// A layer of any type that can still be copied, for `nn::clone`.
+  struct Slot {
+    Slot(std::unique_ptr<Layer> layer, Copier copy) : layer(std::move(layer)), copy(copy) {}
+    Slot(const Slot& other) : layer(other.copy(*other.layer)), copy(other.copy) {}
+    Slot(Slot&&) = default;
+    Slot& operator=(Slot&&) = default;
+    std::unique_ptr<Layer> layer;
+    Copier copy;
+  };
+
+  template <class Stored>
+  static std::unique_ptr<Layer> copy_as(const Layer& layer) {
+    if constexpr (std::is_copy_constructible_v<Stored>) {
+      return std::make_unique<Stored>(static_cast<const Stored&>(layer));
+    } else {
+      fail("clone", "a layer of this Sequential has a member that cannot be copied");
+    }
+  }
+
+  Layer& at(size_t position) const;
+
+  std::vector<Slot> layers_;
+};
+
+}  // namespace tapegrad::nn
