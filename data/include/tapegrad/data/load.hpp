@@ -1,0 +1,34 @@
+#pragma once
+
+#include <tapegrad/data/dataset.hpp>
+
+#include <filesystem>
+
+namespace tapegrad::data {
+
+/// How the pictures of a folder become inputs of one shape.
+struct PictureOptions {
+  int height = 28;
+  int width = 28;
+  bool colour = false;  ///< three channels, rather than one
+  /// Replaces the three above: from a picture to an input, u8 or f32 in 0..1. It is called on
+  /// several threads at once.
+  std::function<Tensor(const Tensor& picture)> prepare{};
+};
+
+/// A folder that holds a folder of pictures for each class. Other files are passed over.
+Dataset load_pictures(const std::filesystem::path& folder, const PictureOptions& options = {});
+
+struct LoadOptions {
+  double test_fraction = 0.2;  ///< held out if the data has no test part; 0 holds out nothing
+  uint64_t seed = 0;           ///< decides which
+  std::string label{};         ///< the heading of a CSV file's label column, if not a usual one
+  PictureOptions pictures{};
+};
+
+/// Labelled images [N, C, H, W] from whatever `path` is: a folder of IDX files, a CSV file of
+/// pixels, a folder with a train and a test CSV file, or folders of pictures, with or without
+/// train/ and test/. Both parts have the same `class_names`.
+Splits load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+}  // namespace tapegrad::data
