@@ -6,10 +6,13 @@
 #include <tapegrad/autograd/gradients.hpp>
 #include <tapegrad/autograd/ops/activations.hpp>
 #include <tapegrad/autograd/ops/arithmetic.hpp>
+#include <tapegrad/autograd/ops/channel_norm.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
+#include <tapegrad/autograd/ops/conv.hpp>
 #include <tapegrad/autograd/ops/losses.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/matmul.hpp>
+#include <tapegrad/autograd/ops/pool.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/parameter.hpp>
