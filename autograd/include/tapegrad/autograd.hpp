@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/autograd/debug.hpp>
 #include <tapegrad/autograd/elementwise.hpp>
 #include <tapegrad/autograd/grad.hpp>
 #include <tapegrad/autograd/gradcheck.hpp>
@@ -9,10 +10,14 @@
 #include <tapegrad/autograd/ops/channel_norm.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/conv.hpp>
+#include <tapegrad/autograd/ops/indexing.hpp>
+#include <tapegrad/autograd/ops/join.hpp>
 #include <tapegrad/autograd/ops/losses.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/matmul.hpp>
+#include <tapegrad/autograd/ops/order.hpp>
 #include <tapegrad/autograd/ops/pool.hpp>
+#include <tapegrad/autograd/ops/rearrange.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/parameter.hpp>

@@ -11,6 +11,51 @@ struct ReLU : StatelessLayer {
   Tensor forward(const Tensor& x) const override { return relu(x); }
 };
 
+struct LeakyReLU : StatelessLayer {
+  explicit LeakyReLU(double negative_slope = 0.01) : negative_slope(negative_slope) {}
+  Tensor forward(const Tensor& x) const override { return leaky_relu(x, negative_slope); }
+  double negative_slope;
+};
+
+struct ELU : StatelessLayer {
+  explicit ELU(double alpha = 1) : alpha(alpha) {}
+  Tensor forward(const Tensor& x) const override { return elu(x, alpha); }
+  double alpha;
+};
+
+struct GELU : StatelessLayer {
+  GELU() = default;
+  explicit GELU(GeluApproximation approximate) : approximate(approximate) {}
+  Tensor forward(const Tensor& x) const override { return gelu(x, approximate); }
+  GeluApproximation approximate = GeluApproximation::none;
+};
+
+struct SiLU : StatelessLayer {
+  Tensor forward(const Tensor& x) const override { return silu(x); }
+};
+
+struct Softplus : StatelessLayer {
+  explicit Softplus(double beta = 1) : beta(beta) {}
+  Tensor forward(const Tensor& x) const override { return softplus(x, beta); }
+  double beta;
+};
+
+struct Softmax : StatelessLayer {
+  explicit Softmax(Axis axis) : axis(axis) {}
+  Tensor forward(const Tensor& x) const override { return softmax(x, axis); }
+  Axis axis;
+};
+
+struct LogSoftmax : StatelessLayer {
+  explicit LogSoftmax(Axis axis) : axis(axis) {}
+  Tensor forward(const Tensor& x) const override { return log_softmax(x, axis); }
+  Axis axis;
+};
+
+struct Identity : StatelessLayer {
+  Tensor forward(const Tensor& x) const override { return x; }
+};
+
 struct Tanh : StatelessLayer {
   Tensor forward(const Tensor& x) const override { return tanh(x); }
 };

@@ -5,6 +5,17 @@
 namespace tapegrad {
 
 Tensor relu(const Tensor& x);
+Tensor leaky_relu(const Tensor& x, double negative_slope = 0.01);
+/// x where it is positive, and alpha · (exp(x) - 1) elsewhere.
+Tensor elu(const Tensor& x, double alpha = 1);
+
+enum class GeluApproximation { none, tanh };
+/// x times the probability that a standard normal number lies below it.
+Tensor gelu(const Tensor& x, GeluApproximation approximate = GeluApproximation::none);
+/// x · sigmoid(x).
+Tensor silu(const Tensor& x);
+/// log(1 + exp(beta · x)) / beta, which never overflows.
+Tensor softplus(const Tensor& x, double beta = 1);
 Tensor tanh(const Tensor& x);
 Tensor sigmoid(const Tensor& x);
 

@@ -7,6 +7,7 @@ namespace tapegrad {
 Tensor abs(const Tensor& x);
 Tensor sign(const Tensor& x);
 Tensor square(const Tensor& x);
+Tensor pow(const Operand& base, const Operand& exponent);
 
 // Integers and bools give f32.
 Tensor exp(const Tensor& x);
@@ -15,6 +16,7 @@ Tensor log(const Tensor& x);
 Tensor log1p(const Tensor& x);
 Tensor sqrt(const Tensor& x);
 Tensor rsqrt(const Tensor& x);
+Tensor reciprocal(const Tensor& x);
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
 Tensor erf(const Tensor& x);

@@ -5,6 +5,9 @@
 // These share the storage of their input where its strides allow.
 namespace tapegrad {
 
+/// The `end` of a slice that has none.
+inline constexpr int64_t to_the_end = INT64_MAX;
+
 /// One size may be -1, which stands for whatever is left.
 Tensor reshape(const Tensor& x, const Shape& shape);
 /// Merges the axes from `first` to `last`, both included.
@@ -17,6 +20,15 @@ Tensor transpose(const Tensor& x, Axis first, Axis second);
 Tensor permute(const Tensor& x, const Axes& order);
 /// Repeats axes of size 1 and adds leading ones; a size of -1 keeps that axis.
 Tensor expand(const Tensor& x, const Shape& shape);
+
+/// Python's `x[start:end:step]` along one axis: negative positions count from the end, and those
+/// out of range are clipped. The step must be positive.
+Tensor slice(const Tensor& x, Axis axis, Integer start = 0, Integer end = to_the_end,
+             Integer step = 1);
+/// `length` entries from `start` on, all of which must exist.
+Tensor narrow(const Tensor& x, Axis axis, Integer start, Integer length);
+/// One entry along an axis, which is dropped.
+Tensor select(const Tensor& x, Axis axis, Integer index);
 
 /// `x` in row-major order, copied only if it is not.
 Tensor contiguous(const Tensor& x);

@@ -17,6 +17,8 @@ enum class Unary {
   log1p,
   sqrt,
   rsqrt,
+  reciprocal,
+  cube,
   sin,
   cos,
   erf,
@@ -24,6 +26,7 @@ enum class Unary {
   sigmoid,
   softplus,
   gelu,
+  gelu_tanh,
   silu,
 };
 
@@ -37,11 +40,27 @@ enum class Binary {
   maximum,
   pow,
   div,
+  leaky_relu,  ///< (x, negative slope)
+  huber,       ///< (error, delta)
+  abs_backward,
   relu_backward,
   tanh_backward,
   sigmoid_backward,
+  elu,            ///< (x, alpha)
+  logistic_loss,  ///< (logit, probability)
+  softplus_backward,
   gelu_backward,
+  gelu_tanh_backward,
   silu_backward,
+};
+
+/// For f32 and f64 alone.
+enum class Ternary {
+  clamp,                ///< (x, low, high)
+  where_equal,          ///< (g, a, b): g where a equals b, else 0
+  maximum_backward,     ///< (g, a, b): g where a is larger, g / 2 where they tie, else 0
+  leaky_relu_backward,  ///< (g, x, negative slope)
+  elu_backward,         ///< (g, x, alpha)
 };
 
 /// These give bool. `both` and `either` ask whether the operands are non-zero.
@@ -52,6 +71,7 @@ std::string_view name(Binary function);
 
 Tensor map(Unary function, const Tensor& x);
 Tensor map(Binary function, const Tensor& a, const Tensor& b);
+Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c);
 Tensor map(Comparison function, const Tensor& a, const Tensor& b);
 Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
 
