@@ -14,19 +14,23 @@ namespace tapegrad::cpu::HWY_NAMESPACE {
 namespace {
 
 using kernels::Binary;
+using kernels::Ternary;
 using kernels::Unary;
 
-// A row kernel from a formula over one vector or two. Formulas capture nothing.
+// A row kernel from a formula over one, two or three vectors. Formulas capture nothing.
 template <class T, class Formula>
 HWY_FLATTEN void apply_formula(const void* const* inputs, void* output, int64_t count) {
   const auto* a = static_cast<const T*>(inputs[0]);
   const auto* b = static_cast<const T*>(inputs[1]);
+  const auto* c = static_cast<const T*>(inputs[2]);
   auto* out = static_cast<T*>(output);
   for_each_vector<T>(count, [&](auto at) {
     if constexpr (std::is_invocable_v<Formula, Vec<T>>) {
       at.store(Formula{}(at.load(a)), out);
-    } else {
+    } else if constexpr (std::is_invocable_v<Formula, Vec<T>, Vec<T>>) {
       at.store(Formula{}(at.load(a), at.load(b)), out);
+    } else {
+      at.store(Formula{}(at.load(a), at.load(b), at.load(c)), out);
     }
   });
 }
@@ -37,12 +41,31 @@ RowKernel row(Formula /*formula*/) {
 }
 
 template <class T>
+HWY_INLINE Vec<T> sign(Vec<T> x) {
+  return select(x > 0, 1, select(x < 0, Vec<T>(-1), 0));
+}
+
+template <class T>
+HWY_INLINE Vec<T> softplus(Vec<T> x) {
+  return select(x > 0, x, 0) + log1p(exp(-abs(x)));
+}
+
+// GELU's tanh form is x · sigmoid(linear · x + cubic · x³).
+constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+constexpr double gelu_cubic = 0.044715 * gelu_linear;
+
+template <class T>
+HWY_INLINE Vec<T> gelu_tanh_gate(Vec<T> x) {
+  return sigmoid(x * fma(x * x, gelu_cubic, gelu_linear));
+}
+
+template <class T>
 RowKernel unary_kernel(Unary function) {
   using V = Vec<T>;
   switch (function) {
     case Unary::neg: return row<T>([](V x) { return -x; });
     case Unary::abs: return row<T>([](V x) { return abs(x); });
-    case Unary::sign: return row<T>([](V x) { return select(x > 0, 1, select(x < 0, V(-1), 0)); });
+    case Unary::sign: return row<T>([](V x) { return sign(x); });
     case Unary::relu: return row<T>([](V x) { return select(x < 0, 0, x); });
     case Unary::exp: return row<T>([](V x) { return exp(x); });
     case Unary::expm1: return row<T>([](V x) { return expm1(x); });
@@ -50,25 +73,19 @@ RowKernel unary_kernel(Unary function) {
     case Unary::log1p: return row<T>([](V x) { return log1p(x); });
     case Unary::sqrt: return row<T>([](V x) { return sqrt(x); });
     case Unary::rsqrt: return row<T>([](V x) { return 1 / sqrt(x); });
+    case Unary::reciprocal: return row<T>([](V x) { return 1 / x; });
+    case Unary::cube: return row<T>([](V x) { return x * x * x; });
     case Unary::sin: return row<T>([](V x) { return sin(x); });
     case Unary::cos: return row<T>([](V x) { return cos(x); });
     case Unary::erf: return row<T>([](V x) { return erf(x); });
     case Unary::tanh: return row<T>([](V x) { return tanh(x); });
     case Unary::sigmoid: return row<T>([](V x) { return sigmoid(x); });
-    case Unary::softplus: return row<T>([](V x) { return maximum(x, 0) + log1p(exp(-abs(x))); });
+    case Unary::softplus: return row<T>([](V x) { return softplus(x); });
     case Unary::gelu: return row<T>([](V x) { return x * Normal<T>(x).below; });
+    case Unary::gelu_tanh: return row<T>([](V x) { return x * gelu_tanh_gate(x); });
     case Unary::silu: return row<T>([](V x) { return x * sigmoid(x); });
   }
   return nullptr;
-}
-
-template <class T>
-Vec<T> power(Vec<T> base, Vec<T> exponent) {
-  T bases[lanes<T>], exponents[lanes<T>];
-  store(base, bases);
-  store(exponent, exponents);
-  for (int i = 0; i < lanes<T>; ++i) bases[i] = std::pow(bases[i], exponents[i]);
-  return load(bases);
 }
 
 template <class T>
@@ -81,20 +98,55 @@ RowKernel binary_kernel(Binary function) {
     case Binary::div: return row<T>([](V a, V b) { return a / b; });
     case Binary::minimum: return row<T>([](V a, V b) { return minimum(a, b); });
     case Binary::maximum: return row<T>([](V a, V b) { return maximum(a, b); });
-    case Binary::pow: return row<T>([](V a, V b) { return power(a, b); });
+    case Binary::pow: return row<T>([](V a, V b) { return pow(a, b); });
+    case Binary::leaky_relu:
+      return row<T>([](V x, V slope) { return select(x > 0, x, x * slope); });
+    case Binary::huber:
+      return row<T>([](V error, V delta) {
+        const V size = abs(error);
+        return select(size < delta, 0.5 * size * size, delta * (size - 0.5 * delta));
+      });
+    case Binary::abs_backward: return row<T>([](V g, V x) { return g * sign(x); });
     case Binary::relu_backward: return row<T>([](V g, V y) { return select(y <= 0, 0, g); });
     case Binary::tanh_backward: return row<T>([](V g, V y) { return g * (1 - y * y); });
     case Binary::sigmoid_backward: return row<T>([](V g, V y) { return g * y * (1 - y); });
+    case Binary::elu:
+      return row<T>([](V x, V alpha) { return select(x > 0, x, alpha * expm1(x)); });
+    case Binary::logistic_loss:
+      return row<T>([](V x, V p) { return x * select(x > 0, 1 - p, -p) + log1p(exp(-abs(x))); });
+    case Binary::softplus_backward: return row<T>([](V g, V x) { return g * sigmoid(x); });
     case Binary::gelu_backward:
       return row<T>([](V g, V x) {
         const Normal<T> normal(x);
         return g * (normal.below + x * normal.density);
+      });
+    case Binary::gelu_tanh_backward:
+      return row<T>([](V g, V x) {
+        const V s = gelu_tanh_gate(x);
+        return g * (s + s * (1 - s) * x * fma(x * x, 3 * gelu_cubic, gelu_linear));
       });
     case Binary::silu_backward:
       return row<T>([](V g, V x) {
         const V s = sigmoid(x);
         return g * s * (1 + x * (1 - s));
       });
+  }
+  return nullptr;
+}
+
+template <class T>
+RowKernel ternary_kernel(Ternary function) {
+  using V = Vec<T>;
+  switch (function) {
+    case Ternary::clamp:
+      return row<T>([](V x, V low, V high) { return minimum(maximum(x, low), high); });
+    case Ternary::where_equal: return row<T>([](V g, V a, V b) { return select(a == b, g, 0); });
+    case Ternary::maximum_backward:
+      return row<T>([](V g, V a, V b) { return select(a < b, 0, select(a == b, g * 0.5, g)); });
+    case Ternary::leaky_relu_backward:
+      return row<T>([](V g, V x, V slope) { return select(x > 0, g, g * slope); });
+    case Ternary::elu_backward:
+      return row<T>([](V g, V x, V alpha) { return select(x > 0, g, g * alpha * exp(x)); });
   }
   return nullptr;
 }
@@ -107,6 +159,10 @@ RowKernel find_binary(Binary function, DType dtype) {
   return dtype == DType::f32 ? binary_kernel<float>(function) : binary_kernel<double>(function);
 }
 
+RowKernel find_ternary(Ternary function, DType dtype) {
+  return dtype == DType::f32 ? ternary_kernel<float>(function) : ternary_kernel<double>(function);
+}
+
 }  // namespace
 }  // namespace tapegrad::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -115,6 +171,7 @@ HWY_AFTER_NAMESPACE();
 namespace tapegrad::cpu {
 HWY_EXPORT(find_unary);
 HWY_EXPORT(find_binary);
+HWY_EXPORT(find_ternary);
 }  // namespace tapegrad::cpu
 
 namespace tapegrad::kernels {
@@ -126,13 +183,13 @@ constexpr int64_t transcendental_cost = 6;
 std::string_view name(Binary function) {
   constexpr std::array<std::string_view, 7> names{"add",     "sub", "mul", "minimum",
                                                   "maximum", "pow", "div"};
-  return function <= Binary::div ? names.at(static_cast<size_t>(function)) : "activation gradient";
+  return function <= Binary::div ? names.at(static_cast<size_t>(function)) : "map";
 }
 
 Tensor map(Unary function, const Tensor& x) {
-  const bool transcendental = function >= Unary::exp;
-  if (transcendental) require_floating("map", x);
+  if (function >= Unary::exp) require_floating("map", x);
   if (!is_floating(x.dtype())) return map_integers(function, x);
+  const bool transcendental = function >= Unary::exp && function != Unary::cube;
   const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_unary)(function, x.dtype());
   return map_rows("map", kernel, x.dtype(), transcendental ? transcendental_cost : 1, {&x});
 }
@@ -142,9 +199,19 @@ Tensor map(Binary function, const Tensor& a, const Tensor& b) {
   require_same_dtype(op, a, b);
   if (function >= Binary::div) require_floating(op, a);
   if (!is_floating(a.dtype())) return map_integers(function, a, b);
-  const bool transcendental = function == Binary::pow || function >= Binary::gelu_backward;
+  const bool transcendental = function == Binary::pow || function >= Binary::elu;
   const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_binary)(function, a.dtype());
   return map_rows(op, kernel, a.dtype(), transcendental ? transcendental_cost : 1, {&a, &b});
+}
+
+Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c) {
+  const std::string_view op = function == Ternary::clamp ? "clamp" : "map";
+  require_floating(op, a);
+  require_same_dtype(op, a, b);
+  require_same_dtype(op, a, c);
+  const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_ternary)(function, a.dtype());
+  const int64_t cost = function == Ternary::elu_backward ? transcendental_cost : 1;
+  return map_rows(op, kernel, a.dtype(), cost, {&a, &b, &c});
 }
 
 }  // namespace tapegrad::kernels

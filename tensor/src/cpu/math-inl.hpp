@@ -67,6 +67,41 @@ HWY_INLINE Vec<T> log1p(Vec<T> x) {
   return select(hn::Or(y == 1, x == infinity<T>), x, log(y) * (x / (y - 1)));
 }
 
+HWY_INLINE Vec<double> pow(Vec<double> base, Vec<double> exponent) {
+  double exponents[lanes<double>];
+  store(exponent, exponents);
+  return each_lane(base, [next = exponents](double x) mutable { return std::pow(x, *next++); });
+}
+
+/// exp(exponent · log |base|), through f64 because exp magnifies the rounding of its argument.
+HWY_INLINE Vec<float> magnitude_of_power(Vec<float> base, Vec<float> exponent) {
+  float narrow[2][lanes<float>];
+  double wide[lanes<float>];
+  store(abs(base), narrow[0]);
+  store(exponent, narrow[1]);
+  const hn::Rebind<float, Tag<double>> half;
+  for (int64_t i = 0; i < lanes<float>; i += lanes<double>) {
+    const Vec<double> x = hn::PromoteTo(Tag<double>(), hn::LoadU(half, narrow[0] + i));
+    const Vec<double> y = hn::PromoteTo(Tag<double>(), hn::LoadU(half, narrow[1] + i));
+    store(exp(y * log(x)), wide + i);
+  }
+  for (int64_t i = 0; i < lanes<float>; ++i) narrow[0][i] = static_cast<float>(wide[i]);
+  return load(narrow[0]);
+}
+
+/// With the special cases of std::pow.
+HWY_INLINE Vec<float> pow(Vec<float> base, Vec<float> exponent) {
+  const auto is_whole = [](Vec<float> x) { return x == hn::Floor(x.raw); };
+  const Vec<float> magnitude = magnitude_of_power(base, exponent);
+  const Vec<float> of_whole =
+      select(is_whole(exponent * 0.5), magnitude, hn::CopySign(magnitude.raw, base.raw));
+  const Vec<float> of_fraction = select(hn::And(base<0, base> - infinity<float>),
+                                        std::numeric_limits<float>::quiet_NaN(), magnitude);
+  const Mask<float> is_one = hn::Or(hn::Or(exponent == 0, base == 1),
+                                    hn::And(base == -1, abs(exponent) == infinity<float>));
+  return select(is_one, 1, select(is_whole(exponent), of_whole, of_fraction));
+}
+
 template <class T>
 HWY_INLINE Vec<T> tanh(Vec<T> x) {
   return select(is_nan(x), x, hn::Tanh(Tag<T>(), select(is_nan(x), 0, x).raw));
