@@ -1,0 +1,1 @@
+tapegrad_library(optim USES tapegrad::autograd)
