@@ -1,7 +1,5 @@
 #include <tapegrad/tensor/error.hpp>
 
-#include <fmt/format.h>
-
 namespace tapegrad {
 
 Error::Error(std::string_view op, std::string_view cause)
@@ -12,10 +10,6 @@ void Error::name_layer(std::string_view layer) {
   const std::string message = std::string(what()).insert(op_length_, fmt::format(" ({})", layer));
   std::runtime_error::operator=(std::runtime_error(message));
   has_layer_ = true;
-}
-
-void detail::throw_error(std::string_view op, fmt::string_view cause, fmt::format_args args) {
-  throw Error(op, fmt::vformat(cause, args));
 }
 
 }  // namespace tapegrad

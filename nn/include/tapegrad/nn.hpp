@@ -9,6 +9,7 @@
 #include <tapegrad/nn/linear.hpp>
 #include <tapegrad/nn/module.hpp>
 #include <tapegrad/nn/pool.hpp>
+#include <tapegrad/nn/save.hpp>
 #include <tapegrad/nn/sequential.hpp>
 #include <tapegrad/nn/summary.hpp>
 #include <tapegrad/nn/walk.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>
@@ -21,19 +21,12 @@ class Error : public std::runtime_error {
   bool has_layer_ = false;
 };
 
-namespace detail {
-[[noreturn]] void throw_error(std::string_view op, fmt::string_view cause, fmt::format_args args);
-}
-
 /// Throws an Error from `op` with a formatted cause.
 template <class... Args>
-[[noreturn]] void fail(std::string_view op, fmt::format_string<const Args&...> cause,
-                       const Args&... args) {
-#if FMT_VERSION >= 110100
-  detail::throw_error(op, cause.str, fmt::make_format_args(args...));
-#else
-  detail::throw_error(op, cause, fmt::make_format_args(args...));
-#endif
+[[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view op,
+                                                 fmt::format_string<Args...> cause,
+                                                 Args&&... args) {
+  throw Error(op, fmt::format(cause, std::forward<Args>(args)...));
 }
 
 }  // namespace tapegrad

@@ -1,0 +1,41 @@
+#include <tapegrad/nn.hpp>
+
+#include "support/testing.hpp"
+
+using namespace tapegrad;
+using namespace tapegrad::testing;
+
+TEST_CASE("loading restores a model's outputs and keeps the identity of its parameters") {
+  const TemporaryFolder folder;
+  const nn::Sequential saved{nn::Linear{3, 4}, nn::Tanh{}, nn::Linear{4, 2}};
+  nn::save(saved, folder / "model");
+  nn::Sequential loaded{nn::Linear{3, 4}, nn::Tanh{}, nn::Linear{4, 2}};
+  const Tensor handle = loaded.parameters()[0].tensor;
+  nn::load(loaded, folder / "model");
+  const Tensor x = randn({5, 3});
+  check_equal(loaded(x), saved(x));
+  check_equal(handle, saved.parameters()[0].tensor);
+}
+
+TEST_CASE("weights that do not fit are all listed, and the model is unchanged") {
+  nn::Sequential model{nn::Linear{2, 2}, nn::Linear{2, 2}};
+  const Tensor before = clone(model.parameters()[0].tensor);
+  const NamedTensors state{{"0.weight", zeros({2, 2})},
+                           {"0.bias", zeros({3})},
+                           {"1.weight", zeros({2, 2})},
+                           {"2.bias", zeros({2})}};
+  CHECK_THROWS_WITH(
+      nn::load_state(model, state),
+      mentions("0.bias is [3], not [2]; 1.bias is missing; 2.bias is not in the model"));
+  check_equal(model.parameters()[0].tensor, before);
+}
+
+TEST_CASE("tied weights load from one of their names, and refuse two different values") {
+  nn::Sequential model;
+  const Tensor tied = model.add(nn::Linear{2, 2, {.bias = false}}).weight;
+  model.add(nn::Linear{2, 2, {.bias = false}}).weight = tied;
+  nn::load_state(model, {{"1.weight", eye(2, DType::f64)}});
+  check_equal(tied, eye(2));
+  CHECK_THROWS_WITH(nn::load_state(model, {{"0.weight", eye(2)}, {"1.weight", ones({2, 2})}}),
+                    mentions("tied"));
+}
