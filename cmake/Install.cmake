@@ -1,0 +1,26 @@
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tapegrad)
+foreach(library IN LISTS tapegrad_libraries)
+  install(TARGETS tapegrad_${library} EXPORT tapegrad)
+  install(DIRECTORY ${library}/include/ TYPE INCLUDE)
+endforeach()
+install(TARGETS tapegrad EXPORT tapegrad)
+install(EXPORT tapegrad NAMESPACE tapegrad:: FILE tapegradTargets.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(tapegradConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/tapegradConfig.cmake cmake/Dependencies.cmake
+              ${PROJECT_BINARY_DIR}/tapegradConfigVersion.cmake DESTINATION ${package_folder})
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+if(TARGET digits)
+  install(TARGETS digits)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The tapegrad authors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libexif-dev, libfmt-dev, libhwy-dev, libspdlog-dev, libstb-dev, \
+libtbb-dev, nlohmann-json3-dev, pkgconf, zlib1g-dev")
+include(CPack)
