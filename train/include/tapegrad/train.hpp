@@ -1,0 +1,8 @@
+#pragma once
+
+#include <tapegrad/train/evaluate.hpp>
+#include <tapegrad/train/fit.hpp>
+#include <tapegrad/train/history.hpp>
+#include <tapegrad/train/metrics.hpp>
+#include <tapegrad/train/progress.hpp>
+#include <tapegrad/train/step.hpp>

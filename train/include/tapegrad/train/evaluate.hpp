@@ -1,0 +1,29 @@
+#pragma once
+
+#include <tapegrad/data/loader.hpp>
+#include <tapegrad/train/metrics.hpp>
+#include <tapegrad/train/step.hpp>
+
+// These put the model in evaluation mode, record nothing, and restore the mode that they found.
+namespace tapegrad {
+
+/// Samples to judge a model by: a data set, or a loader if you want to choose the batches.
+struct EvaluationData {
+  EvaluationData(data::Dataset samples) : loader(std::move(samples), {.batch_size = 256}) {}
+  EvaluationData(data::DataLoader loader) : loader(std::move(loader)) {}
+  data::DataLoader loader;
+};
+
+struct EvaluateOptions {
+  std::vector<Metric> metrics{};
+};
+
+Scores evaluate(nn::Layer& model, const Loss& loss, EvaluationData samples,
+                const EvaluateOptions& options = {});
+Scores evaluate(nn::Module& model, const Step& step, EvaluationData samples,
+                const EvaluateOptions& options = {});
+
+/// The model's outputs for every sample, joined along the first axis.
+Tensor predict(nn::Layer& model, EvaluationData samples);
+
+}  // namespace tapegrad

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <tapegrad/tensor/tensor.hpp>
+
+#include <functional>
+#include <limits>
+#include <string>
+
+namespace tapegrad {
+
+/// Something to measure beside the loss.
+struct Metric {
+  std::string name{};
+  /// The mean over one batch. Batches are then averaged by their sizes.
+  std::function<double(const Tensor& outputs, const Tensor& targets)> measure{};
+  bool higher_is_better = false;
+};
+
+namespace metrics {
+/// "accuracy": how often the highest of outputs [N, C, ...] is at the i64 label [N, ...].
+Metric accuracy();
+/// "mae", for outputs and targets of one shape.
+Metric mean_absolute_error();
+}  // namespace metrics
+
+/// Means over samples.
+struct Scores {
+  int64_t samples = 0;  ///< 0 if nothing was measured
+  double loss = std::numeric_limits<double>::quiet_NaN();
+  std::vector<std::pair<std::string, double>> metrics{};
+
+  /// A metric by name, or "loss". Throws if there is none of that name.
+  double operator[](std::string_view name) const;
+  bool operator==(const Scores&) const = default;
+};
+
+/// Such as "loss 0.0712  accuracy 0.9781".
+std::string to_string(const Scores& scores);
+
+}  // namespace tapegrad
