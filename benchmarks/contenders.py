@@ -1,0 +1,68 @@
+"""Runs each library in a process of its own, and times them in turn."""
+
+import math
+import os
+import signal
+import statistics
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+
+class Contender:
+    """A process that follows the commands of cpp/main.cpp.
+
+    Between commands it is stopped, so that its spinning threads cannot slow another contender.
+    """
+
+    def __init__(self, library: str, command: Sequence[str | Path], threads: int | None) -> None:
+        self.library = library
+        cores = sorted(os.sched_getaffinity(0))[:threads]
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        )
+        if threads is not None:
+            self.ask(f"threads {threads}")
+
+    def ask(self, command: str) -> list[str]:
+        assert self.process.stdin and self.process.stdout
+        self.process.send_signal(signal.SIGCONT)
+        print(command, file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise RuntimeError(f"{self.library} ended at: {command}")
+        self.process.send_signal(signal.SIGSTOP)
+        return answer.split()
+
+    def megabytes(self, field: str) -> float:
+        """A line of the process's status, such as VmRSS (memory now) or VmHWM (its peak)."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split(f"{field}:")[1].split()[0]) / 1024
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+def race(contenders: list[Contender], job: str, rounds: int, seconds: float) -> dict[str, float]:
+    """Each library's median microseconds for a job, in the fastest of its configurations."""
+    values = [[float(value) for value in c.ask(f"load {job}")] for c in contenders]
+    for contender, theirs in zip(contenders, values, strict=True):
+        pairs = zip(values[0], theirs, strict=True)
+        if not all(math.isclose(a, b, rel_tol=1e-3, abs_tol=1e-5) for a, b in pairs):
+            raise RuntimeError(f"{job}: {contender.library} computes {theirs}, not {values[0]}")
+
+    times = [[float(c.ask(f"time {seconds}")[0]) for c in contenders] for _ in range(rounds)]
+    best: dict[str, float] = {}
+    for contender, own in zip(contenders, zip(*times, strict=True), strict=True):
+        best[contender.library] = min(best.get(contender.library, math.inf), statistics.median(own))
+    return best
+
+
+def speed_ratio(times: dict[str, float]) -> float:
+    """How many times faster tapegrad is than the fastest of the others."""
+    return min(time for name, time in times.items() if name != "tapegrad") / times["tapegrad"]
