@@ -1,0 +1,20 @@
+#pragma once
+
+#include <tapegrad/tensor/kernels/update.hpp>
+
+namespace tapegrad::cpu {
+
+/// An UpdateTask as packed arrays.
+struct UpdateArrays {
+  const kernels::UpdateSettings* settings;
+  DType dtype;
+  int64_t count;
+  void* weight;
+  const void* gradient;
+  std::array<void*, kernels::most_slots> slots;
+};
+
+/// Updates elements [begin, end).
+void update_run(const UpdateArrays& arrays, int64_t begin, int64_t end);
+
+}  // namespace tapegrad::cpu
