@@ -1,38 +1,21 @@
 #include <tapegrad/tensor/error.hpp>
 #include <tapegrad/tensor/threads.hpp>
 
-#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
-#include <memory>
+
+#include "team.hpp"
 
 namespace tapegrad {
 namespace {
 
 constinit std::atomic<int> chosen_thread_count = 0;
-thread_local constinit bool inside_parallel_for = false;
 
 int core_count() {
   static const int count = tbb::info::default_concurrency();
   return count;
 }
-
-// Each calling thread has an arena of its own, which keeps our work apart from its other tasks.
-tbb::task_arena& arena_of_size(int threads) {
-  thread_local std::unique_ptr<tbb::task_arena> arena;
-  if (!arena || arena->max_concurrency() != threads) {
-    arena = std::make_unique<tbb::task_arena>(threads);
-  }
-  return *arena;
-}
-
-struct InsideParallelFor {
-  InsideParallelFor() { inside_parallel_for = true; }
-  ~InsideParallelFor() { inside_parallel_for = false; }
-};
 
 }  // namespace
 
@@ -42,23 +25,16 @@ void set_num_threads(int count) {
 }
 
 int get_num_threads() {
-  if (inside_parallel_for) return 1;
+  if (Team::is_working()) return 1;
   const int chosen = chosen_thread_count.load(std::memory_order_relaxed);
   return chosen == 0 ? core_count() : chosen;
 }
 
 void detail::run_in_parallel(int64_t count, int64_t most_parts, RangeBody call, const void* body) {
-  const int threads = get_num_threads();
-  const int64_t parts = std::min<int64_t>(threads, most_parts);
+  const auto parts = static_cast<int>(std::min<int64_t>(get_num_threads(), most_parts));
   if (parts == 1) return call(body, 0, count);
-
-  const auto run_parts = [&](const tbb::blocked_range<int64_t>& range) {
-    const InsideParallelFor inside;
-    call(body, count * range.begin() / parts, count * range.end() / parts);
-  };
-  arena_of_size(threads).execute([&] {
-    tbb::parallel_for(tbb::blocked_range<int64_t>(0, parts), run_parts, tbb::static_partitioner());
-  });
+  thread_local Team team(core_count());
+  team.run(parts, count, call, body);
 }
 
 }  // namespace tapegrad

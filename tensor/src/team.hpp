@@ -1,0 +1,34 @@
+#pragma once
+
+#include <tapegrad/tensor/threads.hpp>
+
+#include <oneapi/tbb/task_arena.h>
+
+#include <memory>
+#include <vector>
+
+namespace tapegrad {
+
+/// One calling thread and the oneTBB workers that help it.
+///
+/// A fresh oneTBB task for each op costs about 2 µs, as much as a small op. So a worker that has
+/// done its part stays in its seat for a moment, where the next part reaches it in a tenth of that,
+/// and where it meets the same slice of each tensor again. The caller never waits for a worker to
+/// arrive: it does unclaimed parts itself, so a busy machine slows it down but does not stall it.
+class Team {
+ public:
+  explicit Team(int size);
+
+  /// Calls `call(body, begin, end)` on `parts` equal ranges of [0, count).
+  void run(int parts, int64_t count, detail::RangeBody call, const void* body);
+
+  /// Whether this thread is inside such a call.
+  static bool is_working();
+
+ private:
+  class Seat;
+  tbb::task_arena arena_;  // our own, which keeps us apart from the caller's other tasks
+  std::vector<std::shared_ptr<Seat>> seats_;  // the first is the caller's
+};
+
+}  // namespace tapegrad
