@@ -21,7 +21,7 @@ using Words = std::vector<std::string>;
 // Each contender defines these three.
 void use_threads(int count);
 Job training_job(const std::string& workload, const std::filesystem::path& folder);
-Job other_job(const Words& words, const std::filesystem::path& folder);
+Job other_job(const Words& words);
 
 std::vector<std::string> op_names();
 Job op_job(const std::string& name, const std::string& size, uint64_t seed, bool backward);
@@ -45,7 +45,7 @@ inline std::vector<int64_t> mlp_widths(const std::string& workload) {
   return widths;
 }
 
-inline constexpr int64_t vocabulary = 96, sequence_length = 64, chain_length = 1000;
+inline constexpr int64_t vocabulary = 96, sequence_length = 64;
 
 /// What compare.py wrote for a workload: weights end to end, and as many batches as fit.
 struct WorkloadFiles {

@@ -18,7 +18,7 @@ using namespace bench;
 
 Job make_job(const Words& words, const std::filesystem::path& folder) {
   if (words.at(0) == "train") return training_job(words.at(1), folder / words.at(1));
-  if (words.at(0) != "op") return other_job(words, folder);
+  if (words.at(0) != "op") return other_job(words);
   return op_job(words.at(1), words.at(2), std::stoull(words.at(3)), words.at(4) == "backward");
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-VOCABULARY, SEQUENCE_LENGTH, CHAIN_LENGTH = 96, 64, 1000
+VOCABULARY, SEQUENCE_LENGTH = 96, 64
 MLP_WIDTHS = {
     "online": [784, 128, 10],
     "small": [784, 128, 10],
