@@ -6,15 +6,14 @@ namespace tapegrad::plot {
 namespace {
 
 constexpr std::string_view op = "confusion_matrix";
-constexpr int64_t most_classes = 100;
 constexpr double name_size = 12;
 constexpr double axis_label_room = 22;
 
 std::vector<std::string> class_names(const Tensor& counts, const ConfusionOptions& options) {
   if (counts.dim() != 2 || counts.size(0) != counts.size(1) || counts.numel() == 0 ||
-      counts.size(0) > most_classes) {
+      counts.size(0) > max_classes) {
     fail(op, "counts are {}; they must be [C, C], for 1 to {} classes", to_string(counts.shape()),
-         most_classes);
+         max_classes);
   }
   if (!options.classes.empty() && std::ssize(options.classes) != counts.size(0)) {
     fail(op, "{} names for {} classes", options.classes.size(), counts.size(0));

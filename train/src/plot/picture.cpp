@@ -5,15 +5,14 @@
 namespace tapegrad::plot {
 namespace {
 
-constexpr int64_t longest_side = 128;
 constexpr double shown_side = 84;
 
 void check_image(const Tensor& image) {
   const bool has_channels = image.dim() == 3 && (image.size(0) == 1 || image.size(0) == 3);
   if ((image.dim() != 2 && !has_channels) || image.numel() == 0 ||
-      std::max(image.size(-1), image.size(-2)) > longest_side) {
+      std::max(image.size(-1), image.size(-2)) > max_picture_side) {
     fail("picture", "the image is {}; it must be [H, W], [1, H, W] or [3, H, W], 1 to {} a side",
-         to_string(image.shape()), longest_side);
+         to_string(image.shape()), max_picture_side);
   }
 }
 

@@ -9,11 +9,6 @@ namespace {
 
 constexpr double largest_shown = 1e300;  // so that no span overflows
 
-/// Whether there is room between two numbers for ticks that differ.
-bool distinct(double low, double high) {
-  return high - low > std::max(1e-9 * std::abs(low), 1 / largest_shown);
-}
-
 /// The least of 1, 2, 5, 10, 20... and 0.5, 0.2... that reaches `wanted`.
 double round_step(double wanted) {
   const double power = std::pow(10.0, std::floor(std::log10(wanted)));
@@ -84,6 +79,10 @@ bool Ruler::can_show(double value) const {
 }
 
 double Ruler::position(double value) const { return options_.log ? std::log10(value) : value; }
+
+bool Ruler::distinct(double low, double high) const {
+  return high - low > (options_.log ? 1e-9 : std::max(1e-9 * std::abs(low), 1 / largest_shown));
+}
 
 void Ruler::include(double value) {
   if (!can_show(value)) return;

@@ -31,6 +31,8 @@ class Ruler {
  private:
   /// Positions are values, or their logarithms on a log axis.
   double position(double value) const;
+  /// Whether there is room between two positions for ticks that differ.
+  bool distinct(double low, double high) const;
   std::pair<double, double> ends() const;
 
   AxisOptions options_;

@@ -84,16 +84,19 @@ struct BarChartOptions {
 /// Horizontal bars that start at zero, each between its name and its value.
 Figure bar_chart(const std::vector<BarGroup>& groups, const BarChartOptions& options = {});
 
+inline constexpr int64_t max_classes = 100;
+
 struct ConfusionOptions {
   std::string title{};
   std::vector<std::string> classes{};  ///< if empty, 0, 1, 2...
 };
 
-/// `counts` is [C, C], for up to 100 classes: a row a true class, a column a predicted one.
+/// `counts` is [C, C]: a row for each true class, a column for each predicted one.
 Figure confusion_matrix(const Tensor& counts, const ConfusionOptions& options = {});
 
-/// A thumbnail of [H, W], [1, H, W] or [3, H, W] pixels, at most 128 a side: 0 to 255 if u8, and
-/// otherwise 0 to 1.
+inline constexpr int64_t max_picture_side = 128;
+
+/// A thumbnail of [H, W], [1, H, W] or [3, H, W] pixels: 0 to 255 if u8, and otherwise 0 to 1.
 Figure picture(const Tensor& image, std::string_view caption = {}, std::string_view detail = {});
 
 }  // namespace tapegrad::plot
