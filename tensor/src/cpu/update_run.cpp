@@ -45,7 +45,8 @@ HWY_INLINE void sweep(const UpdateArrays& arrays, int64_t begin, int64_t end,
     if constexpr (slot_count > 1) state[1] = at.load(slots[1]);
     if constexpr (slot_count > 2) state[2] = at.load(slots[2]);
     const Vec<T> w = at.load(weight);
-    at.store(formula(w * shrink, fma(l2, w, at.load(gradient)), state), weight);
+    const Vec<T> g = at.load(gradient);
+    at.store(formula(w * shrink, select(l2 == 0, g, fma(l2, w, g)), state), weight);
     if constexpr (slot_count > 0) at.store(state[0], slots[0]);
     if constexpr (slot_count > 1) at.store(state[1], slots[1]);
     if constexpr (slot_count > 2) at.store(state[2], slots[2]);
@@ -109,8 +110,9 @@ HWY_FLATTEN void update_as(const UpdateArrays& arrays, int64_t begin, int64_t en
         slots[0] = second(slots[0], g);
         return fma(rate, direction, w);
       });
-    case UpdateRule::average:
-      return sweep<T, 0>(arrays, begin, end, [&](V w, V g, V*) { return fma(rate, w - g, w); });
+    case UpdateRule::average:  // an infinity, as in a mask, stays what it is
+      return sweep<T, 0>(arrays, begin, end,
+                         [&](V w, V g, V*) { return select(w == g, w, fma(rate, w - g, w)); });
   }
 }
 
