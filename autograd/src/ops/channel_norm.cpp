@@ -1,0 +1,150 @@
+#include <tapegrad/autograd/ops/arithmetic.hpp>
+#include <tapegrad/autograd/ops/channel_norm.hpp>
+#include <tapegrad/autograd/ops/math.hpp>
+#include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/parameter.hpp>
+#include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/channel_norm.hpp>
+#include <tapegrad/tensor/kernels/copy.hpp>
+
+#include <mutex>
+
+#include "as_images.hpp"
+
+namespace tapegrad {
+namespace {
+
+using kernels::ChannelMoments;
+
+// It is held for a few operations on each channel, so all layers can share it.
+constinit std::mutex running_statistics_mutex;
+
+enum class MomentsOf { batch, sample, earlier_batches };
+
+// The gradients of x, weight and bias.
+struct NormRule {
+  std::vector<Tensor> operator()(const Backward& backward) const {
+    if (is_recording()) return from_ops(backward.gradient);
+    const kernels::ChannelNormGradients found = kernels::channel_norm_backward(
+        backward.gradient, x, moments, eps, weight, source != MomentsOf::earlier_batches);
+    return {found.x, found.weight, found.bias};
+  }
+
+  // The same as the fused kernel, for a tape that differentiates it again.
+  std::vector<Tensor> from_ops(const Tensor& gradient) const {
+    const int64_t channels = x.size(1), groups = moments.mean.size(1);
+    const Shape grouped{x.size(0), groups, channels / groups,
+                        x.shape().subrange(2, x.dim()).numel()};
+    const Axes axes = source == MomentsOf::sample ? Axes{2, 3} : Axes{0, 2, 3};
+    const auto average = [&](const Tensor& t) { return mean(t, axes, true); };
+    const auto given = [&](const Tensor& t) { return to(reshape(t, {groups, 1, 1}), x.dtype()); };
+    const bool is_given = source == MomentsOf::earlier_batches;
+
+    const Tensor g = reshape(gradient, grouped), values = reshape(x, grouped);
+    const Tensor centred = values - (is_given ? given(moments.mean) : average(values));
+    const Tensor r = rsqrt((is_given ? given(moments.variance) : average(square(centred))) + eps);
+    const Tensor normal = centred * r;
+    Tensor h = weight.defined() ? g * reshape(weight, {groups, channels / groups, 1}) : g;
+    if (!is_given) h = h - average(h) - normal * average(h * normal);
+    return {reshape(h * r, x.shape()), flatten(sum(g * normal, {0, 3})), flatten(sum(g, {0, 3}))};
+  }
+
+  Tensor x, weight;
+  ChannelMoments moments;
+  MomentsOf source;
+  double eps;
+};
+
+Tensor normalize_channels(std::string_view op, const NormRule& rule, const Tensor& bias) {
+  return record(op, kernels::channel_norm(rule.x, rule.moments, rule.eps, rule.weight, bias),
+                {rule.x, rule.weight, bias}, rule);
+}
+
+void check_input(std::string_view op, const Tensor& x, double eps) {
+  if (x.dim() < 2 || x.size(1) == 0) fail(op, "input {} must be [N, C, ...]", x.shape());
+  require_floating(op, x);
+  if (!(eps >= 0)) fail(op, "eps must be at least 0, not {}", eps);
+}
+
+void check_per_channel(std::string_view op, const Tensor& x, std::string_view name,
+                       const Tensor& values) {
+  if (!values.defined()) return;
+  if (values.shape() != Shape{x.size(1)})
+    fail(op, "input {} does not match {} {}", x.shape(), name, values.shape());
+  require_same_dtype(op, x, values);
+}
+
+// A copy, which neither another thread nor a later batch can change.
+ChannelMoments read_running(const Tensor& mean, const Tensor& variance) {
+  const auto copy = [](const Tensor& running) {
+    return kernels::clone(kernels::cast(running, DType::f64)).view({1, running.numel()}, {0, 1});
+  };
+  const std::lock_guard lock(running_statistics_mutex);
+  return {copy(mean), copy(variance)};
+}
+
+void move_towards(const Tensor& running, const Tensor& target, double factor, double momentum) {
+  std::vector<double> values = running.to_vector<double>();
+  const std::vector<double> targets = target.to_vector<double>();
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = (1 - momentum) * values[i] + momentum * factor * targets[i];
+  kernels::copy_into(running, tensor(values));
+}
+
+}  // namespace
+
+Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& running_var,
+                  const Tensor& weight, const Tensor& bias, const BatchStatisticsOptions& options) {
+  constexpr std::string_view op = "batch_norm";
+  check_input(op, x, options.eps);
+  check_per_channel(op, x, "running_mean", running_mean);
+  check_per_channel(op, x, "running_var", running_var);
+  check_per_channel(op, x, "weight", weight);
+  check_per_channel(op, x, "bias", bias);
+  const bool tracks = running_mean.defined();
+  if (tracks != running_var.defined() || !(tracks || options.training))
+    fail(op, "give both running_mean and running_var; in training both may be undefined");
+  if (tracks && (is_parameter(running_mean) || is_parameter(running_var)))
+    fail(op, "running statistics get no gradient, so they must not be parameters");
+  if (!options.training) {
+    return normalize_channels(op,
+                              {channels_last(x), weight, read_running(running_mean, running_var),
+                               MomentsOf::earlier_batches, options.eps},
+                              bias);
+  }
+
+  const auto count = static_cast<double>(x.numel() / x.size(1));
+  if (count == 1) {
+    fail(op,
+         "training needs more than one value a channel, but the input is {}. Use a larger batch, "
+         "or eval()",
+         x.shape());
+  }
+  if (!(options.momentum >= 0 && options.momentum <= 1))
+    fail(op, "momentum must be between 0 and 1, not {}", options.momentum);
+  const Tensor packed = channels_last(x);
+  const ChannelMoments moments = kernels::channel_moments(packed, x.size(1), false);
+  Tensor y = normalize_channels(op, {packed, weight, moments, MomentsOf::batch, options.eps}, bias);
+  if (tracks && count > 0) {
+    const std::lock_guard lock(running_statistics_mutex);
+    move_towards(running_mean, moments.mean, 1, options.momentum);
+    move_towards(running_var, moments.variance, count / (count - 1), options.momentum);
+  }
+  return y;
+}
+
+Tensor group_norm(const Tensor& x, Integer groups, const Tensor& weight, const Tensor& bias,
+                  double eps) {
+  constexpr std::string_view op = "group_norm";
+  check_input(op, x, eps);
+  check_per_channel(op, x, "weight", weight);
+  check_per_channel(op, x, "bias", bias);
+  if (groups < 1 || x.size(1) % groups != 0)
+    fail(op, "the channels of {} cannot be split into {} groups", x.shape(), int64_t{groups});
+  const Tensor packed = channels_last(x);
+  return normalize_channels(
+      op, {packed, weight, kernels::channel_moments(packed, groups, true), MomentsOf::sample, eps},
+      bias);
+}
+
+}  // namespace tapegrad
