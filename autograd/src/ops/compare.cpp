@@ -1,22 +1,67 @@
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/kernels/elementwise.hpp>
+#include <tapegrad/tensor/print.hpp>
 
 #include "ops/promote.hpp"
+#include "ops/where_equal.hpp"
 
 namespace tapegrad {
 namespace {
 
+using kernels::Binary;
 using kernels::Comparison;
+using kernels::Ternary;
+
+// The dtype in which two operands compare rightly: as u8, a number such as 300 would wrap around.
+DType comparable_type(const Operand& a, const Operand& b) {
+  const DType dtype = result_type(a, b);
+  return dtype == DType::u8 && a.dtype() != b.dtype() ? DType::i64 : dtype;
+}
 
 Tensor compare(Comparison function, const Operand& left, const Operand& right) {
-  // As u8, a number such as 300 would wrap around.
-  const bool widen = result_type(left, right) == DType::u8 && left.dtype() != right.dtype();
-  const auto [a, b] = promote(left, right, widen ? DType::i64 : DType::boolean);
+  const auto [a, b] = promote(left, right, comparable_type(left, right));
   return kernels::map(function, a, b);
 }
 
+// The part of `g` for the operand that gives the result if `larger` exceeds `smaller`.
+Tensor winners_share(const Tensor& g, const Tensor& larger, const Tensor& smaller) {
+  return record("maximum_backward", map(Ternary::maximum_backward, g, larger, smaller),
+                wrt(g, [=](const Tensor& h) { return winners_share(h, larger, smaller); }));
+}
+
+Tensor extreme(Binary function, const Tensor& a, const Tensor& b) {
+  const auto share_of = [function](const Tensor& own, const Tensor& other) {
+    return [=](const Tensor& g) {
+      return function == Binary::maximum ? winners_share(g, own, other)
+                                         : winners_share(g, other, own);
+    };
+  };
+  return record(name(function), map(function, a, b), wrt(a, share_of(a, b)),
+                wrt(b, share_of(b, a)));
+}
+
+auto wrt_clamped(const Tensor& x) {
+  return wrt(x, [x](const Tensor& g, const Tensor& y) { return where_equal(g, x, y); });
+}
+
+// Unlike `extreme`, this gives all of the gradient to `x` at a tie.
+Tensor clamp_one_side(Binary function, const Tensor& input, const Operand& limit) {
+  const DType dtype = comparable_type(input, limit);
+  const Tensor x = to(input, dtype), bound = limit.as(dtype);
+  broadcast_shapes("clamp", x.shape(), bound.shape());
+  return to(
+      record("clamp", map(function, x, bound), wrt_clamped(x),
+             wrt(bound, [x](const Tensor& g, const Tensor& y) { return where(x == y, 0, g); })),
+      result_type(input, limit));
+}
+
 }  // namespace
+
+Tensor where_equal(const Tensor& g, const Tensor& a, const Tensor& b) {
+  return record("where_equal", map(Ternary::where_equal, g, a, b),
+                wrt(g, [a, b](const Tensor& h) { return where_equal(h, a, b); }));
+}
 
 Tensor operator==(const Operand& a, const Operand& b) { return compare(Comparison::equal, a, b); }
 Tensor operator!=(const Operand& a, const Operand& b) {
@@ -41,6 +86,48 @@ Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_
   return record("where", kernels::where(condition, a, b),
                 wrt(a, [condition](const Tensor& g) { return where(condition, g, 0); }),
                 wrt(b, [condition](const Tensor& g) { return where(condition, 0, g); }));
+}
+
+Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
+  const Tensor filler = value.as(x.dtype());
+  if (mask.dtype() != DType::boolean || !broadcasts_to(mask.shape(), x.shape())) {
+    fail("masked_fill", "the mask must be bool and broadcast to {}, but is {} {}", x.shape(),
+         mask.dtype(), mask.shape());
+  }
+  if (filler.dim() != 0)
+    fail("masked_fill", "the value {} must be one number; use where()", filler.shape());
+  return where(mask, filler, x);
+}
+
+Tensor minimum(const Operand& left, const Operand& right) {
+  const auto [a, b] = promote(left, right, comparable_type(left, right));
+  return to(extreme(Binary::minimum, a, b), result_type(left, right));
+}
+
+Tensor maximum(const Operand& left, const Operand& right) {
+  const auto [a, b] = promote(left, right, comparable_type(left, right));
+  return to(extreme(Binary::maximum, a, b), result_type(left, right));
+}
+
+Tensor clamp(const Tensor& x, const Operand& low, const Operand& high) {
+  if (!is_floating(x.dtype()) || !low.is_number() || !high.is_number()) {
+    return clamp_max(clamp_min(x, low), high);
+  }
+  return record("clamp", map(Ternary::clamp, x, low.as(x.dtype()), high.as(x.dtype())),
+                wrt_clamped(x));
+}
+
+Tensor clamp_min(const Tensor& x, const Operand& low) {
+  return clamp_one_side(Binary::maximum, x, low);
+}
+Tensor clamp_max(const Tensor& x, const Operand& high) {
+  return clamp_one_side(Binary::minimum, x, high);
+}
+
+Tensor min(const Tensor& a, const Tensor& b) { return minimum(a, b); }
+Tensor max(const Tensor& a, const Tensor& b) { return maximum(a, b); }
+Tensor clamp(const Tensor& x, const Tensor& low, const Tensor& high) {
+  return clamp(x, Operand(low), Operand(high));
 }
 
 }  // namespace tapegrad

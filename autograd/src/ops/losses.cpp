@@ -2,36 +2,93 @@
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/losses.hpp>
+#include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
-#include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/record.hpp>
-#include <tapegrad/tensor/kernels/softmax.hpp>
+#include <tapegrad/tensor/kernels/elementwise.hpp>
+#include <tapegrad/tensor/print.hpp>
 
+#include "ops/combine_terms.hpp"
+#include "ops/promote.hpp"
+#include "ops/reduced_axes.hpp"
+
+// The losses that compare an input with a target of its shape, element by element.
 namespace tapegrad {
 namespace {
 
-// The kernel's slopes, softmax(logits) - one_hot(labels), as a function of the logits.
-Tensor differentiable_slopes(const Tensor& slopes, const Tensor& logits, const Tensor& labels,
-                             int64_t ignored) {
-  return record("cross_entropy_backward", slopes, wrt(logits, [=](const Tensor& g) {
-                  const Tensor p = softmax(logits, 1);
-                  return where(unsqueeze(labels, 1) == ignored, 0, p * (g - sum(g * p, 1, true)));
-                }));
+using kernels::Binary;
+using kernels::map;
+
+void require_matching(std::string_view op, const Tensor& input, const Tensor& target) {
+  require_floating(op, input);
+  if (input.shape() != target.shape()) {
+    fail(op, "input {} and target {} must have one shape; reshape or expand the target",
+         input.shape(), target.shape());
+  }
+}
+
+Tensor error_of(std::string_view op, const Tensor& input, const Tensor& target) {
+  require_matching(op, input, target);
+  return input - target;
 }
 
 }  // namespace
 
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels,
-                     const CrossEntropyOptions& options) {
-  const int64_t ignored = options.ignore_index;
-  kernels::CrossEntropy rows = kernels::cross_entropy(logits, labels, ignored);
-  Tensor losses =
-      record("cross_entropy", std::move(rows.losses),
-             wrt(logits, [slopes = rows.slopes, logits, labels, ignored](const Tensor& g) {
-               return differentiable_slopes(slopes, logits, labels, ignored) * unsqueeze(g, 1);
-             }));
-  if (options.reduction == Reduction::none) return losses;
-  return options.reduction == Reduction::sum ? sum(losses) : sum(losses) / rows.rows_counted;
+Tensor combine_terms(const Tensor& terms, Reduction reduction) {
+  if (reduction == Reduction::none) return terms;
+  if (reduction == Reduction::mean) return mean(terms);
+  return reduction == Reduction::sum ? sum(terms) : sum(terms) / divisor_of(reduction, terms);
+}
+
+Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options) {
+  const Tensor error = error_of("mse_loss", input, target);
+  if (options.reduction == Reduction::none) return square(error);
+  const ReducedAxes over("mse_loss", error, Axes::all(error.dim()), false);
+  const auto divisor = static_cast<double>(divisor_of(options.reduction, error));
+  const Tensor total = over.reduce(kernels::Reducer::sum_of_squares, error);
+  return record("mse_loss", full({}, total.item<double>() / divisor, error.dtype()),
+                wrt(error, [=](const Tensor& g) { return error * (g * (2 / divisor)); }));
+}
+
+Tensor l1_loss(const Tensor& input, const Tensor& target, LossOptions options) {
+  return combine_terms(abs(error_of("l1_loss", input, target)), options.reduction);
+}
+
+Tensor huber_loss(const Tensor& input, const Tensor& target, HuberLossOptions options) {
+  const double delta = options.delta;
+  if (!(delta > 0)) fail("huber_loss", "delta must be positive, not {}", delta);
+  const Tensor error = error_of("huber_loss", input, target);
+  const Tensor terms =
+      record("huber_loss", map(Binary::huber, error, full({}, delta, error.dtype())),
+             wrt(error, [=](const Tensor& g) { return g * clamp(error, -delta, delta); }));
+  return combine_terms(terms, options.reduction);
+}
+
+Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
+                                        const BinaryCrossEntropyOptions& options) {
+  constexpr std::string_view op = "binary_cross_entropy_with_logits";
+  require_matching(op, logits, target);
+  for (const Tensor* weight : {&options.weight, &options.pos_weight}) {
+    if (weight->defined() && !broadcasts_to(weight->shape(), logits.shape())) {
+      fail(op, "weights {} do not broadcast to logits {}", weight->shape(), logits.shape());
+    }
+  }
+  const auto [x, p] = promote(logits, target);
+  Tensor terms = record(op, map(Binary::logistic_loss, x, p),
+                        wrt(x, [x = x, p = p](const Tensor& g) { return g * (sigmoid(x) - p); }),
+                        wrt(p, [x = x](const Tensor& g) { return -g * x; }));
+  if (options.pos_weight.defined()) terms += (options.pos_weight - 1) * p * softplus(-x);
+  if (options.weight.defined()) terms *= options.weight;
+  return combine_terms(terms, options.reduction);
+}
+
+Tensor kl_div(const Tensor& input, const Tensor& target, KlDivOptions options) {
+  require_matching("kl_div", input, target);
+  if (options.log_target) return combine_terms(exp(target) * (target - input), options.reduction);
+  // An outcome that never happens adds nothing, whatever the input says of it.
+  const Tensor never = target == 0;
+  const Tensor log_ratio = where(never, 0, log(where(never, 1, target)) - input);
+  return combine_terms(target * log_ratio, options.reduction);
 }
 
 }  // namespace tapegrad

@@ -1,8 +1,11 @@
+#include <tapegrad/autograd/ops/rearrange.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
 #include <tapegrad/tensor/print.hpp>
+
+#include "ops/arguments.hpp"
 
 namespace tapegrad {
 namespace {
@@ -31,7 +34,7 @@ Tensor flatten(const Tensor& x, Axis first, Axis last) {
 Tensor squeeze(const Tensor& x) { return squeeze(x, Axes::all(x.dim())); }
 
 Tensor squeeze(const Tensor& x, const Axes& axes) {
-  const Axes candidates = resolve_axes("squeeze", axes, x.shape());
+  const Axes candidates = axes_of("squeeze", axes, x);
   Shape shape;
   for (int axis = 0; axis < x.dim(); ++axis) {
     if (x.shape()[axis] != 1 || !candidates.contains(axis)) shape.push_back(x.shape()[axis]);
@@ -44,6 +47,7 @@ Tensor unsqueeze(const Tensor& x, Axis axis) {
 }
 
 Tensor transpose(const Tensor& x, Axis first, Axis second) {
+  if (x.dim() == 0 && axis_of("transpose", first, x) == axis_of("transpose", second, x)) return x;
   return record("transpose", kernels::transpose(x, first, second),
                 wrt(x, [=](const Tensor& g) { return transpose(g, first, second); }));
 }
@@ -59,6 +63,30 @@ Tensor permute(const Tensor& x, const Axes& order) {
 
 Tensor expand(const Tensor& x, const Shape& shape) {
   return record("expand", kernels::expand(x, shape), wrt(x, std::identity()));
+}
+
+Tensor slice(const Tensor& x, Axis axis, Integer start, Integer end, Integer step) {
+  return record("slice", kernels::slice(x, axis, start, end, step),
+                wrt(x, [=, shape = x.shape()](const Tensor& g) {
+                  return slice_scatter(constant(shape, 0, g.dtype()), g, axis, start, end, step);
+                }));
+}
+
+Tensor narrow(const Tensor& x, Axis axis, Integer start, Integer length) {
+  const int64_t size = x.shape()[resolve_axis("narrow", axis, x.shape())];
+  const int64_t first = start < 0 ? start + size : int64_t{start};
+  if (first < 0 || length < 0 || length > size - first) {
+    fail("narrow", "{} entries from {} on do not lie within axis {} of {}", int64_t{length},
+         int64_t{start}, int64_t{axis}, x.shape());
+  }
+  return slice(x, axis, first, first + length);
+}
+
+Tensor select(const Tensor& x, Axis axis, Integer index) {
+  return record("select", kernels::select(x, axis, index),
+                wrt(x, [=, shape = x.shape()](const Tensor& g) {
+                  return select_scatter(constant(shape, 0, g.dtype()), g, axis, index);
+                }));
 }
 
 Tensor contiguous(const Tensor& x) { return x.is_contiguous() ? x : clone(x); }

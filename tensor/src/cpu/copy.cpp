@@ -1,3 +1,5 @@
+#include "cpu/copy.hpp"
+
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/print.hpp>
@@ -67,7 +69,7 @@ void copy_elements(const Tensor& source, const Tensor& target, std::byte* out) {
 
 Tensor copy_as(const Tensor& x, const Strides& strides, DType dtype) {
   Tensor result = Tensor::uninitialized(x.shape(), strides, dtype);
-  copy_elements(x, result, cpu::output<std::byte>(result));
+  cpu::fill_fresh(result, x);
   return result;
 }
 
@@ -100,3 +102,7 @@ void fill(const Tensor& target, Scalar value) {
 }
 
 }  // namespace tapegrad::kernels
+
+void tapegrad::cpu::fill_fresh(const Tensor& fresh, const Tensor& source) {
+  kernels::copy_elements(source, fresh, output<std::byte>(fresh));
+}

@@ -14,6 +14,8 @@ namespace tapegrad::cpu::HWY_NAMESPACE {
 namespace {
 
 using kernels::Binary;
+using kernels::gelu_tanh_cubic;
+using kernels::gelu_tanh_linear;
 using kernels::Ternary;
 using kernels::Unary;
 
@@ -50,13 +52,9 @@ HWY_INLINE Vec<T> softplus(Vec<T> x) {
   return select(x > 0, x, 0) + log1p(exp(-abs(x)));
 }
 
-// GELU's tanh form is x · sigmoid(linear · x + cubic · x³).
-constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-constexpr double gelu_cubic = 0.044715 * gelu_linear;
-
 template <class T>
 HWY_INLINE Vec<T> gelu_tanh_gate(Vec<T> x) {
-  return sigmoid(x * fma(x * x, gelu_cubic, gelu_linear));
+  return sigmoid(x * fma(x * x, gelu_tanh_cubic, gelu_tanh_linear));
 }
 
 template <class T>
@@ -123,7 +121,7 @@ RowKernel binary_kernel(Binary function) {
     case Binary::gelu_tanh_backward:
       return row<T>([](V g, V x) {
         const V s = gelu_tanh_gate(x);
-        return g * (s + s * (1 - s) * x * fma(x * x, 3 * gelu_cubic, gelu_linear));
+        return g * (s + s * (1 - s) * x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear));
       });
     case Binary::silu_backward:
       return row<T>([](V g, V x) {

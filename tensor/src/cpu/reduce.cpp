@@ -1,6 +1,8 @@
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/kernels/reduce.hpp>
+#include <tapegrad/tensor/kernels/views.hpp>
 #include <tapegrad/tensor/print.hpp>
 #include <tapegrad/tensor/threads.hpp>
 
@@ -80,15 +82,50 @@ void require_elements(Reducer reducer, const Tensor& x, int64_t axis) {
   }
 }
 
+// Packs `x` first. An expanded axis repeats one entry, so only that one is kept.
+Tensor reduce_scattered(Reducer reducer, const Tensor& x, const Axes& axes, const Shape& shape) {
+  Shape distinct = x.shape();
+  int64_t repeats = 1;
+  for (int axis = 0; axis < x.dim(); ++axis) {
+    if (x.strides()[axis] != 0) continue;
+    if (axes.contains(axis)) repeats *= distinct[axis];
+    distinct[axis] = 1;
+  }
+  Tensor result = reduce(reducer, contiguous(x.view(distinct, x.strides())), axes);
+  if (!is_extreme(reducer) && repeats != 1) {
+    result = map(Binary::mul, result, full({}, repeats, result.dtype()));
+  }
+  return contiguous(expand(result, shape));
+}
+
 template <class T>
-int64_t position_of(T extreme, const T* run, int64_t step) {
+bool is_the_extreme(T value, T extreme) {
+  if constexpr (std::is_floating_point_v<T>) return (value == extreme) | std::isnan(value);
+  return value == extreme;
+}
+
+template <class T>
+int64_t position_of(T extreme, const T* row, int64_t length) {
+  constexpr int64_t block = 32;  // a block is searched without branches, so in vectors
   int64_t position = 0;
-  for (; run[position * step] != extreme; ++position) {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (std::isnan(run[position * step])) break;
+  for (; position + block < length; position += block) {
+    int found = 0;
+    for (int64_t i = 0; i < block; ++i) found |= is_the_extreme(row[position + i], extreme);
+    if (found != 0) break;
+  }
+  while (!is_the_extreme(row[position], extreme)) ++position;
+  return position;
+}
+
+// Goes up `count` neighbouring columns, so that the first match in each is written last.
+template <class T>
+void positions_of(const T* extremes, const T* rows, AroundAxis around, int64_t count,
+                  int64_t* out) {
+  for (int64_t row = around.length; row-- > 0;) {
+    for (int64_t i = 0; i < count; ++i) {
+      if (is_the_extreme(rows[row * around.inner + i], extremes[i])) out[i] = row;
     }
   }
-  return position;
 }
 
 }  // namespace
@@ -100,11 +137,10 @@ Tensor reduce(Reducer reducer, const Tensor& x, const Axes& given_axes) {
     require_elements(reducer, x, axis);
     shape[axis] = 1;
   }
-  const DType working = std::max(x.dtype(), DType::i64);
-  const DType result_type = is_extreme(reducer) ? x.dtype() : working;
-  if (x.numel() == 0) return zeros(shape, result_type);
-  return cast(reduce_dense(reducer, cast(is_dense(x) ? x : clone(x), working), axes, shape),
-              result_type);
+  const DType dtype = is_extreme(reducer) ? x.dtype() : std::max(x.dtype(), DType::i64);
+  if (x.numel() == 0) return zeros(shape, dtype);
+  if (!is_dense(x)) return reduce_scattered(reducer, x, axes, shape);
+  return reduce_dense(reducer, cast(x, dtype), axes, shape);
 }
 
 Tensor arg_reduce(Reducer reducer, const Tensor& x, Axis along) {
@@ -118,9 +154,17 @@ Tensor arg_reduce(Reducer reducer, const Tensor& x, Axis along) {
     const T* wanted = cpu::input<T>(extremes);
     auto* out = cpu::output<int64_t>(positions);
     parallel_for(positions.numel(), grain_for(4 * around.length), [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        const T* run = in + i / around.inner * around.length * around.inner + i % around.inner;
-        out[i] = position_of(wanted[i], run, around.inner);
+      const int64_t length = around.length, inner = around.inner;
+      if (inner == 1) {
+        for (int64_t i = begin; i < end; ++i)
+          out[i] = position_of(wanted[i], in + i * length, length);
+        return;
+      }
+      for (int64_t i = begin; i < end;) {
+        const int64_t count = std::min(inner - i % inner, end - i);
+        positions_of(wanted + i, in + i / inner * length * inner + i % inner, around, count,
+                     out + i);
+        i += count;
       }
     });
   });

@@ -39,27 +39,43 @@ void reduce_floats(const void* input, void* output, int64_t count, int64_t lengt
   for (int64_t i = 0; i < count; ++i) out[i] = fold_row<Fold>(in + i * length, length);
 }
 
-template <Reducer reducer>
+template <Reducer reducer, class T>
 void reduce_integers(const void* input, void* output, int64_t count, int64_t length, int64_t step) {
-  constexpr bool sums = reducer == Reducer::sum || reducer == Reducer::sum_of_squares;
-  using T = std::conditional_t<sums, uint64_t, int64_t>;  // sums wrap around
-  for (int64_t i = 0; i < count; ++i) {
-    const T* run = static_cast<const T*>(input) + (step == 1 ? i * length : i);
-    T result = sums ? 0 : run[0];
-    for (int64_t j = 0; j < length; ++j) {
-      const T x = run[j * step];
-      if constexpr (sums) result += reducer == Reducer::sum ? x : x * x;
-      if constexpr (!sums)
-        result = reducer == Reducer::min ? std::min(result, x) : std::max(result, x);
+  using Limits = std::numeric_limits<T>;
+  constexpr T identity = reducer == Reducer::min   ? Limits::max()
+                         : reducer == Reducer::max ? Limits::min()
+                                                   : 0;
+  const auto add = [](T total, T x) -> T {
+    if (reducer == Reducer::min) return std::min(total, x);
+    if (reducer == Reducer::max) return std::max(total, x);
+    return total + (reducer == Reducer::sum ? x : x * x);
+  };
+  const T* HWY_RESTRICT in = static_cast<const T*>(input);
+  T* HWY_RESTRICT out = static_cast<T*>(output);
+  if (step == 1) {
+    for (int64_t i = 0; i < count; ++i) {
+      T total = identity;
+      for (int64_t j = 0; j < length; ++j) total = add(total, in[i * length + j]);
+      out[i] = total;
     }
-    static_cast<T*>(output)[i] = result;
+    return;
+  }
+  std::fill_n(out, count, identity);
+  for (int64_t j = 0; j < length; ++j) {
+    for (int64_t i = 0; i < count; ++i) out[i] = add(out[i], in[j * step + i]);
   }
 }
 
 template <Reducer reducer, template <class> class Fold>
 BlockReducer for_dtype(DType dtype) {
-  if (dtype == DType::i64) return reduce_integers<reducer>;
-  return dtype == DType::f32 ? reduce_floats<Fold, float> : reduce_floats<Fold, double>;
+  if (dtype == DType::f32) return reduce_floats<Fold, float>;
+  if (dtype == DType::f64) return reduce_floats<Fold, double>;
+  if constexpr (reducer == Reducer::min || reducer == Reducer::max) {
+    return dtype == DType::i64 ? reduce_integers<reducer, int64_t>
+                               : reduce_integers<reducer, uint8_t>;
+  } else {
+    return reduce_integers<reducer, uint64_t>;  // sums wrap around
+  }
 }
 
 BlockReducer find_block_reducer(Reducer reducer, DType dtype) {

@@ -9,7 +9,7 @@ namespace tapegrad::cpu {
 using BlockReducer = void (*)(const void* in, void* out, int64_t count, int64_t length,
                               int64_t step);
 
-/// For f32, f64 and i64.
+/// Sums are for f32, f64 and i64 alone.
 BlockReducer block_reducer(kernels::Reducer reducer, DType dtype);
 
 }  // namespace tapegrad::cpu

@@ -34,9 +34,9 @@ Exponentials<T> exponentiate(const T* row, T* out, int64_t length) {
 }
 
 template <class T>
-Exponentials<T> softmax_row(const T* row, T* out, int64_t length) {
+Exponentials<T> softmax_row(const T* row, T* out, int64_t length, T factor = 1) {
   const Exponentials<T> sums = exponentiate(row, out, length);
-  const T scale = 1 / sums.total;
+  const T scale = factor / sums.total;
   for_each_vector<T>(length, [&](auto at) { at.store(at.load(out) * scale, out); });
   return sums;
 }
@@ -85,11 +85,25 @@ Tensor softmax_backward_rows(const Tensor& gradient, const Tensor& softmax) {
   });
 }
 
+Tensor log_softmax_backward_rows(const Tensor& gradient, const Tensor& log_softmax) {
+  return with_floating_type(log_softmax.dtype(), [&]<class T>() {
+    const T* gradients = input<T>(gradient);
+    return map_each_row<T>(
+        log_softmax, [gradients](int64_t row, const T* y, T* out, int64_t length) {
+          const T* g = gradients + row * length;
+          const T total = fold_row<Sum>(g, length);
+          for_each_vector<T>(length,
+                             [&](auto at) { at.store(at.load(g) - exp(at.load(y)) * total, out); });
+        });
+  });
+}
+
 // Fills `losses`, and returns the slopes.
 Tensor cross_entropy_rows(const Tensor& logits, const int64_t* labels, int64_t ignored,
-                          const Tensor& losses) {
+                          double factor, const Tensor& losses) {
   return with_floating_type(logits.dtype(), [&]<class T>() {
     T* loss = output<T>(losses);
+    const T scale = static_cast<T>(factor);
     return map_each_row<T>(logits, [=](int64_t row, const T* in, T* slopes, int64_t length) {
       const int64_t label = labels[row];
       if (label == ignored) {
@@ -97,9 +111,9 @@ Tensor cross_entropy_rows(const Tensor& logits, const int64_t* labels, int64_t i
         std::fill_n(slopes, length, T{0});
         return;
       }
-      const Exponentials<T> sums = softmax_row(in, slopes, length);
-      loss[row] = std::log(sums.total) - (in[label] - sums.largest);
-      slopes[label] -= 1;
+      const Exponentials<T> sums = softmax_row(in, slopes, length, scale);
+      loss[row] = scale * (std::log(sums.total) - (in[label] - sums.largest));
+      slopes[label] -= scale;
     });
   });
 }
@@ -113,12 +127,21 @@ namespace tapegrad::cpu {
 HWY_EXPORT(softmax_rows);
 HWY_EXPORT(log_softmax_rows);
 HWY_EXPORT(softmax_backward_rows);
+HWY_EXPORT(log_softmax_backward_rows);
 HWY_EXPORT(cross_entropy_rows);
 }  // namespace tapegrad::cpu
 
 namespace tapegrad::kernels {
 
 using namespace cpu;
+
+namespace {
+void require_gradient_of(std::string_view op, const Tensor& g, const Tensor& y) {
+  require_floating(op, y);
+  require_same_dtype(op, g, y);
+  if (g.shape() != y.shape()) fail(op, "gradient {} does not match {}", g.shape(), y.shape());
+}
+}  // namespace
 
 Tensor softmax(const Tensor& x) {
   require_floating("softmax", x);
@@ -131,34 +154,47 @@ Tensor log_softmax(const Tensor& x) {
 }
 
 Tensor softmax_backward(const Tensor& g, const Tensor& y) {
-  require_floating("softmax", y);
-  require_same_dtype("softmax", g, y);
-  if (g.shape() != y.shape())
-    fail("softmax", "gradient {} does not match {}", g.shape(), y.shape());
+  require_gradient_of("softmax", g, y);
   return HWY_DYNAMIC_DISPATCH(softmax_backward_rows)(contiguous(g), contiguous(y));
 }
 
-CrossEntropy cross_entropy(const Tensor& logits, const Tensor& labels, int64_t ignored) {
+Tensor log_softmax_backward(const Tensor& g, const Tensor& y) {
+  require_gradient_of("log_softmax", g, y);
+  return HWY_DYNAMIC_DISPATCH(log_softmax_backward_rows)(contiguous(g), contiguous(y));
+}
+
+int64_t count_labels(std::string_view op, const Tensor& labels, int64_t classes, int64_t ignored) {
+  if (labels.dtype() != DType::i64) {
+    fail(op, "labels must be i64, not {}; convert them with to(labels, DType::i64)",
+         labels.dtype());
+  }
+  const Tensor packed = contiguous(labels);
+  int64_t count = 0;
+  for (const int64_t label : packed.data<int64_t>()) {
+    if (label == ignored) continue;
+    if (label < 0 || label >= classes)
+      fail(op, "label {} is out of range for {} classes", label, classes);
+    ++count;
+  }
+  return count;
+}
+
+CrossEntropy cross_entropy(const Tensor& logits, const Tensor& labels, int64_t ignored,
+                           bool averaged) {
   constexpr std::string_view op = "cross_entropy";
   require_floating(op, logits);
-  if (labels.dtype() != DType::i64) fail(op, "labels must be i64, not {}", labels.dtype());
   if (logits.dim() != 2 || labels.dim() != 1 || labels.numel() != logits.shape()[0] ||
       logits.shape()[1] == 0) {
     fail(op, "logits {} and labels {} must be [N, classes] and [N]", logits.shape(),
          labels.shape());
   }
   const Tensor packed_labels = contiguous(labels);
-  const int64_t classes = logits.shape()[1];
+  const int64_t counted = count_labels(op, packed_labels, logits.shape()[1], ignored);
   CrossEntropy result;
-  for (const int64_t label : packed_labels.data<int64_t>()) {
-    if (label == ignored) continue;
-    if (label < 0 || label >= classes)
-      fail(op, "label {} is out of range for {} classes", label, classes);
-    ++result.rows_counted;
-  }
+  if (averaged) result.scale = 1 / static_cast<double>(counted);
   result.losses = Tensor::uninitialized(labels.shape(), logits.dtype());
   result.slopes = HWY_DYNAMIC_DISPATCH(cross_entropy_rows)(
-      contiguous(logits), input<int64_t>(packed_labels), ignored, result.losses);
+      contiguous(logits), input<int64_t>(packed_labels), ignored, result.scale, result.losses);
   return result;
 }
 

@@ -25,9 +25,11 @@ class DetectAnomaly : private OpObserver {
 
  private:
   void on_op(std::string_view op, const Tensor& value, detail::Inputs inputs) override;
+  void before_backward(std::string_view op) override;
   void after_backward(std::string_view op, std::span<const Tensor> gradients) override;
 
   DetectAnomalyOptions options_;
+  int rules_running_ = 0;
 };
 
 /// Times each op on this thread while it lives. An op is charged with all the time since the one
@@ -35,6 +37,8 @@ class DetectAnomaly : private OpObserver {
 class Profiler : private OpObserver {
  public:
   struct Row {
+    double seconds() const { return forward_seconds + backward_seconds; }
+
     std::string op{};
     int64_t calls = 0;
     double forward_seconds = 0;
@@ -57,6 +61,7 @@ class Profiler : private OpObserver {
   double lap();
 
   std::map<std::string, Row, std::less<>> rows_;
+  int rules_running_ = 0;
   Clock::time_point lap_start_ = Clock::now();
 };
 

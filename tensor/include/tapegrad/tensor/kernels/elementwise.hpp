@@ -63,6 +63,10 @@ enum class Ternary {
   elu_backward,         ///< (g, x, alpha)
 };
 
+/// `gelu_tanh` is x · sigmoid(linear · x + cubic · x³).
+inline constexpr double gelu_tanh_linear = 1.5957691216057308;  // √(8/π)
+inline constexpr double gelu_tanh_cubic = 0.044715 * gelu_tanh_linear;
+
 /// These give bool. `both` and `either` ask whether the operands are non-zero.
 enum class Comparison { equal, not_equal, less, less_equal, both, either };
 

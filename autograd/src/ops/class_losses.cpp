@@ -1,0 +1,171 @@
+#include <tapegrad/autograd/ops/activations.hpp>
+#include <tapegrad/autograd/ops/arithmetic.hpp>
+#include <tapegrad/autograd/ops/compare.hpp>
+#include <tapegrad/autograd/ops/indexing.hpp>
+#include <tapegrad/autograd/ops/losses.hpp>
+#include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/record.hpp>
+#include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/reduce.hpp>
+#include <tapegrad/tensor/kernels/softmax.hpp>
+#include <tapegrad/tensor/print.hpp>
+
+#include <cmath>
+
+#include "ops/combine_terms.hpp"
+
+// The losses that score one distribution over classes for each sample.
+namespace tapegrad {
+namespace {
+
+// Scores [C], [N, C] or [N, C, ...], seen as a matrix with one row for each sample.
+class Samples {
+ public:
+  Samples(std::string_view op, const Tensor& scores)
+      : op_(op), scores_(scores.shape()), shape_(scores_) {
+    require_floating(op, scores);
+    const int class_axis = scores.dim() > 1 ? 1 : 0;
+    if (scores.dim() == 0 || scores_[class_axis] == 0) {
+      fail(op, "input {} must be [classes], [N, classes] or [N, classes, ...]", scores_);
+    }
+    classes_ = scores_[class_axis];
+    shape_.erase(class_axis);
+  }
+
+  int64_t classes() const { return classes_; }
+
+  Tensor as_rows(const Tensor& x) const {
+    if (x.shape() != scores_) {
+      fail(op_, "probabilities {} must have the shape of the input {}; labels must be i64",
+           x.shape(), scores_);
+    }
+    if (x.dim() == 2) return x;
+    Axes order = Axes::all(x.dim());
+    std::rotate(order.begin() + 1, order.begin() + std::min(x.dim(), 2), order.end());
+    return reshape(permute(x, order), {shape_.numel(), classes_});
+  }
+
+  Tensor as_list(const Tensor& labels) const {
+    if (labels.shape() != shape_) {
+      fail(op_, "labels {} do not match the input {}, which needs {}", labels.shape(), scores_,
+           shape_);
+    }
+    return labels.dim() == 1 ? labels : flatten(labels);
+  }
+
+  // Undefined if all classes count alike.
+  Tensor class_weights(const Tensor& weight, DType dtype) const {
+    if (!weight.defined()) return {};
+    if (weight.shape() != Shape{classes_}) {
+      fail(op_, "weight {} needs one entry for each of {} classes", weight.shape(), classes_);
+    }
+    return to(weight, dtype);
+  }
+
+  // A mean is the sum of `terms`, one for each row, over `total_weight`.
+  Tensor combine(const Tensor& terms, Reduction reduction, const Operand& total_weight) const {
+    if (reduction == Reduction::mean) return sum(terms) / total_weight;
+    return combine_terms(terms.shape() == shape_ ? terms : reshape(terms, shape_), reduction);
+  }
+
+ private:
+  std::string_view op_;
+  Shape scores_, shape_;
+  int64_t classes_;
+};
+
+// The kernel's slopes, scale · (softmax(logits) - one_hot(labels)), as a function of the logits.
+Tensor differentiable_slopes(const Tensor& slopes, double scale, const Tensor& logits,
+                             const Tensor& labels, int64_t ignored) {
+  return record("cross_entropy_backward", slopes, wrt(logits, [=](const Tensor& g) {
+                  const Tensor p = softmax(logits, 1);
+                  return where(unsqueeze(labels, 1) == ignored, 0,
+                               scale * p * (g - sum(g * p, 1, true)));
+                }));
+}
+
+// One op, whose kernel also finds the gradient. It gives the mean, the sum or else every row's
+// loss.
+Tensor fused_cross_entropy(const Tensor& logits, const Tensor& labels, int64_t ignored,
+                           Reduction reduction) {
+  const kernels::CrossEntropy rows =
+      kernels::cross_entropy(logits, labels, ignored, reduction == Reduction::mean);
+  Tensor loss = rows.losses;
+  if (reduction == Reduction::mean || reduction == Reduction::sum) {
+    const auto total = kernels::reduce(kernels::Reducer::sum, loss, 0).item<double>();
+    const bool is_mean_of_none = std::isinf(rows.scale);
+    loss = full({}, is_mean_of_none ? NAN : total, logits.dtype());
+  }
+  return record("cross_entropy", std::move(loss),
+                wrt(logits, [slopes = rows.slopes, scale = rows.scale, logits, labels,
+                             ignored](const Tensor& g) {
+                  if (g.dim() == 0 && !is_recording() && g.item<double>() == 1) return slopes;
+                  return differentiable_slopes(slopes, scale, logits, labels, ignored) *
+                         (g.dim() == 0 ? g : unsqueeze(g, 1));
+                }));
+}
+
+Tensor label_loss(std::string_view op, const Samples& samples, const Tensor& log_probabilities,
+                  const Tensor& labels, const CrossEntropyOptions& options) {
+  const int64_t counted =
+      kernels::count_labels(op, labels, samples.classes(), options.ignore_index);
+  const auto zero_if_ignored = [&](const Tensor& x) {
+    return counted == labels.numel() ? x : where(labels == options.ignore_index, 0, x);
+  };
+  const Tensor classes = zero_if_ignored(labels);
+  const Tensor weight = samples.class_weights(options.weight, log_probabilities.dtype());
+  const Tensor label_weights = weight.defined() ? index_select(weight, 0, classes) : Tensor();
+
+  Tensor terms = flatten(gather(log_probabilities, 1, unsqueeze(classes, 1)));
+  if (weight.defined()) terms *= label_weights;
+  if (const double smoothing = options.label_smoothing; smoothing != 0) {
+    const Tensor spread =
+        mean(weight.defined() ? log_probabilities * weight : log_probabilities, 1);
+    terms = (1 - smoothing) * terms + smoothing * spread;
+  }
+  terms = zero_if_ignored(-terms);
+  if (!weight.defined()) return samples.combine(terms, options.reduction, counted);
+  return samples.combine(terms, options.reduction, sum(zero_if_ignored(label_weights)));
+}
+
+Tensor probability_loss(const Samples& samples, const Tensor& log_probabilities, Tensor targets,
+                        const CrossEntropyOptions& options) {
+  if (const double smoothing = options.label_smoothing; smoothing != 0) {
+    targets = (1 - smoothing) * targets + smoothing / static_cast<double>(samples.classes());
+  }
+  const Tensor weight = samples.class_weights(options.weight, log_probabilities.dtype());
+  if (weight.defined()) targets = targets * weight;
+  const Tensor terms = -sum(log_probabilities * targets, 1);
+  return samples.combine(terms, options.reduction, terms.numel());
+}
+
+}  // namespace
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
+                     const CrossEntropyOptions& options) {
+  constexpr std::string_view op = "cross_entropy";
+  if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1)) {
+    fail(op, "label_smoothing must be between 0 and 1, not {}", options.label_smoothing);
+  }
+  const Samples samples(op, logits);
+  const Tensor rows = samples.as_rows(logits);
+  if (is_floating(targets.dtype())) {
+    return probability_loss(samples, log_softmax(rows, 1), samples.as_rows(targets), options);
+  }
+  const Tensor labels = samples.as_list(targets);
+  if (options.weight.defined() || options.label_smoothing != 0) {
+    return label_loss(op, samples, log_softmax(rows, 1), labels, options);
+  }
+  Tensor loss = fused_cross_entropy(rows, labels, options.ignore_index, options.reduction);
+  return loss.dim() == 0 ? loss : samples.combine(loss, options.reduction, 1);
+}
+
+Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels,
+                const NllLossOptions& options) {
+  const Samples samples("nll_loss", log_probabilities);
+  return label_loss("nll_loss", samples, samples.as_rows(log_probabilities),
+                    samples.as_list(labels),
+                    {options.weight, options.ignore_index, options.reduction});
+}
+
+}  // namespace tapegrad

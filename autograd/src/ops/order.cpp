@@ -1,0 +1,114 @@
+#include <tapegrad/autograd/ops/arithmetic.hpp>
+#include <tapegrad/autograd/ops/compare.hpp>
+#include <tapegrad/autograd/ops/indexing.hpp>
+#include <tapegrad/autograd/ops/order.hpp>
+#include <tapegrad/autograd/record.hpp>
+#include <tapegrad/tensor/kernels/indexing.hpp>
+#include <tapegrad/tensor/kernels/sequence.hpp>
+
+#include "ops/reduced_axes.hpp"
+
+namespace tapegrad {
+namespace {
+
+using kernels::Reducer;
+
+Tensor with_an_axis(const Tensor& x) { return x.dim() == 0 ? kernels::unsqueeze(x, 0) : x; }
+
+Tensor shared_extreme(std::string_view op, Reducer reducer, const Tensor& x, const Axes& axes,
+                      bool keepdim) {
+  const ReducedAxes over(op, x, axes, keepdim);
+  return record(op, over.reduce(reducer, x), wrt(x, [=](const Tensor& g, const Tensor& y) {
+                  // A NaN is the extreme, but equals nothing.
+                  const Tensor ties = to(logical_or(x == over.align(y), x != x), x.dtype());
+                  return ties * over.align(g / over.reduce(Reducer::sum, ties));
+                }));
+}
+
+// The elements of `x` at `positions` along `axis`, and those positions, both given `shape`.
+ValuesAndIndices take(std::string_view op, const Tensor& x, int axis, const Tensor& positions,
+                      const Shape& shape) {
+  const Tensor lines = with_an_axis(x);
+  const auto put_back = [=, from = lines.shape(), original = x.shape()](const Tensor& g) {
+    const Tensor zero = constant(from, 0, g.dtype());
+    return reshape(scatter_add(zero, axis, positions, reshape(g, positions.shape())), original);
+  };
+  return {record(op, kernels::reshape(kernels::gather(lines, axis, positions), shape),
+                 wrt(x, put_back)),
+          kernels::reshape(positions, shape)};
+}
+
+ValuesAndIndices first_extreme(std::string_view op, Reducer reducer, const Tensor& x, Axis along,
+                               bool keepdim) {
+  const int axis = axis_of(op, along, x);
+  return take(op, x, axis, kernels::arg_reduce(reducer, with_an_axis(x), axis),
+              ReducedAxes(op, x, axis, keepdim).result);
+}
+
+Tensor extreme_position(std::string_view op, Reducer reducer, const Tensor& x, Axis axis,
+                        bool keepdim) {
+  const ReducedAxes over(op, x, axis, keepdim);
+  return kernels::reshape(kernels::arg_reduce(reducer, with_an_axis(x), axis), over.result);
+}
+
+int64_t length_along(std::string_view op, Axis axis, const Tensor& x) {
+  return with_an_axis(x).shape()[axis_of(op, axis, x)];
+}
+
+ValuesAndIndices first_in_order(std::string_view op, const Tensor& x, Axis along, int64_t count,
+                                bool descending) {
+  const int axis = axis_of(op, along, x);
+  const Tensor positions = kernels::argsort(with_an_axis(x), axis, count, descending);
+  return take(op, x, axis, positions, x.dim() == 0 && count == 1 ? Shape{} : positions.shape());
+}
+
+}  // namespace
+
+Tensor max(const Tensor& x) {
+  return shared_extreme("max", Reducer::max, x, Axes::all(x.dim()), false);
+}
+Tensor min(const Tensor& x) {
+  return shared_extreme("min", Reducer::min, x, Axes::all(x.dim()), false);
+}
+
+Tensor amax(const Tensor& x, const Axes& axes, bool keepdim) {
+  return shared_extreme("amax", Reducer::max, x, axes, keepdim);
+}
+
+Tensor amin(const Tensor& x, const Axes& axes, bool keepdim) {
+  return shared_extreme("amin", Reducer::min, x, axes, keepdim);
+}
+
+ValuesAndIndices max(const Tensor& x, Axis axis, bool keepdim) {
+  return first_extreme("max", Reducer::max, x, axis, keepdim);
+}
+
+ValuesAndIndices min(const Tensor& x, Axis axis, bool keepdim) {
+  return first_extreme("min", Reducer::min, x, axis, keepdim);
+}
+
+Tensor argmax(const Tensor& x) { return argmax(kernels::reshape(x, {x.numel()}), 0); }
+Tensor argmin(const Tensor& x) { return argmin(kernels::reshape(x, {x.numel()}), 0); }
+
+Tensor argmax(const Tensor& x, Axis axis, bool keepdim) {
+  return extreme_position("argmax", Reducer::max, x, axis, keepdim);
+}
+
+Tensor argmin(const Tensor& x, Axis axis, bool keepdim) {
+  return extreme_position("argmin", Reducer::min, x, axis, keepdim);
+}
+
+ValuesAndIndices sort(const Tensor& x, Axis axis, bool descending) {
+  return first_in_order("sort", x, axis, length_along("sort", axis, x), descending);
+}
+
+Tensor argsort(const Tensor& x, Axis axis, bool descending) {
+  const int64_t length = length_along("argsort", axis, x);
+  return kernels::reshape(kernels::argsort(with_an_axis(x), axis, length, descending), x.shape());
+}
+
+ValuesAndIndices topk(const Tensor& x, Integer k, Axis axis, bool largest) {
+  return first_in_order("topk", x, axis, k, largest);
+}
+
+}  // namespace tapegrad
