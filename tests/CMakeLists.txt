@@ -10,7 +10,7 @@ set_source_files_properties(support/testing.cpp PROPERTIES
                             COMPILE_DEFINITIONS TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 # Tests spend their time inside the libraries, so optimising them only slows the build.
 target_compile_options(test_support PUBLIC -O0)
-target_link_libraries(test_support PUBLIC Catch2::Catch2 tapegrad::tensor PRIVATE hwy::hwy)
+target_link_libraries(test_support PUBLIC Catch2::Catch2 tapegrad::tapegrad PRIVATE hwy::hwy)
 tapegrad_compile_options(test_support)
 
 foreach(library IN ITEMS tensor autograd nn optim data train)

@@ -61,7 +61,7 @@ class BackwardWalk {
       wanted[i] = recording_.input_of(node, i) != Recording::untracked;
 
     thread_.notify([&](OpObserver& observer) { observer.before_backward(node.op); });
-    {
+    try {
       const UnchangedSince guard(node.time, node.op);
       node.rules->apply({gradient, node.tensor, wanted}, found);
       for (uint32_t i = 0; i < node.input_count; ++i) {
@@ -70,6 +70,9 @@ class BackwardWalk {
           found[i] = fit_to_input(std::move(given), node, i,
                                   recording_.nodes[recording_.input_of(node, i)]);
       }
+    } catch (...) {
+      thread_.notify([&](OpObserver& observer) { observer.after_backward(node.op, {}); });
+      throw;
     }
     thread_.notify([&](OpObserver& observer) { observer.after_backward(node.op, found); });
 

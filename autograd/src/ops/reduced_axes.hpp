@@ -3,6 +3,8 @@
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/tensor/kernels/reduce.hpp>
 
+#include <utility>
+
 #include "ops/arguments.hpp"
 
 namespace tapegrad {

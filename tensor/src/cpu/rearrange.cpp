@@ -4,6 +4,7 @@
 #include <tapegrad/tensor/threads.hpp>
 
 #include <cstring>
+#include <utility>
 
 #include "cpu/access.hpp"
 #include "cpu/copy.hpp"
