@@ -45,7 +45,7 @@ std::map<uint32_t, std::string> runs_by_color(const std::vector<uint32_t>& color
 Figure picture(const Tensor& image, std::string_view caption, std::string_view detail) {
   check_image(image);
   Canvas canvas(shown_side + 2 * margin, "");
-  canvas.markup(fmt::format("<title>{} {}</title>", escaped(caption), escaped(detail)));
+  canvas.markup(fmt::format("<title>{}</title>", escaped(caption)));
   const Box box = canvas.take(shown_side + 4);
   canvas.markup(
       fmt::format(R"(<svg x="{0}" y="{1}" width="{2}" height="{2}" viewBox="0 -.5 {3} {4}" )"
@@ -55,13 +55,13 @@ Figure picture(const Tensor& image, std::string_view caption, std::string_view d
     canvas.markup(fmt::format(R"(<path d="{}" stroke="{}"/>)", runs, hex(Color{rgb})));
   }
   canvas.markup("</svg>");
-  const auto add_line = [&](std::string_view text, Color color) {
-    if (text.empty()) return;
-    canvas.text(canvas.take(18).center(), fitted(text, label_size, canvas.width() - 8),
-                {.anchor = "middle", .color = color});
+  const auto add_text = [&](std::string_view text, Color color) {
+    for (const std::string& line : wrapped(text, label_size, canvas.width() - 8)) {
+      canvas.text(canvas.take(18).center(), line, {.anchor = "middle", .color = color});
+    }
   };
-  add_line(caption, ink);
-  add_line(detail, muted_ink);
+  add_text(caption, ink);
+  add_text(detail, muted_ink);
   return canvas.finish("picture");
 }
 
