@@ -20,8 +20,8 @@ Quantity quantity(std::string name, Value Reading::*field, plot::AxisOptions axi
   return {std::move(name), of, std::move(axis)};
 }
 
-Quantity steps(bool log) { return quantity("steps", &Reading::step, {"step", log}); }
-Quantity seconds(bool log) { return quantity("time", &Reading::seconds, {"seconds", log}); }
+Quantity steps(bool log) { return quantity("steps", &Reading::step, {.log = log}); }
+Quantity seconds(bool log) { return quantity("seconds", &Reading::seconds, {.log = log}); }
 Quantity accuracy(std::string name) {
   return quantity(std::move(name), &Reading::accuracy, {.percent = true});
 }
@@ -30,7 +30,7 @@ Quantity epochs() {
   const auto of = [](const Reading& reading, const Method& method) {
     return static_cast<double>(reading.step) / static_cast<double>(method.steps_per_epoch());
   };
-  return {"epochs", of, {.label = "passes over the data", .log = true, .min = 0.001}};
+  return {"epochs", of, {.log = true, .min = 0.001}};
 }
 
 plot::Series curve(const Method& method, const Run& run, const Quantity& y, const Quantity& x) {
@@ -46,8 +46,10 @@ plot::Figure chart(const std::vector<Entrant>& entrants, const Quantity& y, cons
   std::vector<plot::Series> curves;
   for (const Entrant& entrant : entrants)
     curves.push_back(curve(entrant.method, entrant.run, y, x));
-  return plot::line_chart(
-      curves, {.title = fmt::format("{} against {}", y.name, x.name), .x = x.axis, .y = y.axis});
+  return plot::line_chart(curves, {.title = fmt::format("{} against {}", y.name, x.name),
+                                   .x_label = x.name,
+                                   .x = x.axis,
+                                   .y = y.axis});
 }
 
 plot::Series sweep_curve(const Method& method, const Sweep& sweep) {
@@ -67,7 +69,8 @@ plot::Figure sweep_chart(const std::vector<plot::Series>& curves, double shown_r
   }
   return plot::line_chart(curves,
                           {.title = "Final validation accuracy by rate",
-                           .x = {.label = "learning rate", .log = true},
+                           .x_label = "learning rate",
+                           .x = {.log = true},
                            .y = {.percent = true, .min = std::max(0.0, top - shown_range)}});
 }
 
@@ -137,8 +140,10 @@ plot::Figure trial_chart(const ClaimTest& claim, const Trial& trial) {
   return plot::line_chart({curve(claim.descent, trial.descent, y, steps(true)),
                            curve(claim.adam, trial.adam, y, steps(true))},
                           {.title = trial.name,
-                           .x = steps(true).axis,
-                           .y = {.label = y.name, .percent = true, .min = 0, .max = 1},
+                           .x_label = "steps",
+                           .y_label = y.name,
+                           .x = {.log = true},
+                           .y = {.percent = true, .min = 0, .max = 1},
                            .guides = {{percent(claimed_for_descent, 0), claimed_for_descent},
                                       {percent(claimed_for_adam, 0), claimed_for_adam}}});
 }

@@ -63,10 +63,10 @@ std::vector<plot::Figure> curve_charts(const History& history) {
   add_epoch_curve(losses, held_out, history, &EpochRecord::validation, "loss");
   add_epoch_curve(accuracies, training, history, &EpochRecord::train, "accuracy");
   add_epoch_curve(accuracies, held_out, history, &EpochRecord::validation, "accuracy");
-  return {plot::line_chart(losses, {.title = "Loss", .x = {.label = "step"}, .y = {.log = true}}),
+  return {plot::line_chart(losses, {.title = "Loss", .x_label = "step", .y = {.log = true}}),
           plot::line_chart(
               accuracies,
-              {.title = "Accuracy of each epoch", .x = {.label = "step"}, .y = {.percent = true}})};
+              {.title = "Accuracy of each epoch", .x_label = "step", .y = {.percent = true}})};
 }
 
 std::vector<plot::Figure> class_charts(const std::vector<Answer>& answers,

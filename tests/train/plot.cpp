@@ -278,7 +278,7 @@ TEST_CASE("plot: text stays text") {
   page.stats({{text, text}});
   page.table({text}, {{text}});
   page.gallery({plot::picture(zeros({1, 1}), text, text)});
-  page.figures({plot::line_chart({series}, {text, text, {text}, {text}, {{text, 0}}}),
+  page.figures({plot::line_chart({series}, {text, text, text, text, {}, {}, {{text, 0}}}),
                 plot::bar_chart({{text, {{text, 1}}, text}}, {text, text}),
                 plot::confusion_matrix(ones({1, 1}), {text, {text}}),
                 plot::contour_map(bowl(), {{series}},

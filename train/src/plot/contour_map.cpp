@@ -43,34 +43,33 @@ std::vector<Point> locate_path(const Frame& frame, const Series& path) {
   return points;
 }
 
+std::string circle(Point center, double radius, std::string_view attributes) {
+  return fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{:.1f}" {}/>)", center.x, center.y,
+                     radius, attributes);
+}
+
 /// The page's script relies on this layout: the paths, a dot at the end of each, then the start.
 void draw_race(Canvas& canvas, const Frame& frame, const Race& race, bool shown, Palette& palette) {
   std::optional<Point> start;
-  std::vector<std::pair<Point, Color>> ends;
   std::string paths;
+  std::string ends;
+  // Each dot is smaller than the last, so that all show where they end in one place.
+  double radius = std::min(3.0 + static_cast<double>(race.size()), 9.0);
   for (const Series& path : race) {
     const SimplifiedLine line = simplified(locate_path(frame, path), Preserve::timing);
     if (line.points.empty()) continue;
-    const Color color = palette.pick(path.name, path.color);
+    const std::string color = hex(palette.pick(path.name, path.color));
     paths += fmt::format(R"(<path d="{}" stroke="{}" data-steps="{}"{}/>)", path_data(line.points),
-                         hex(color), fmt::join(line.steps, " "), dashes(path.dashed));
+                         color, fmt::join(line.steps, " "), dashes(path.dashed));
+    radius = std::max(radius - 1.1, 2.0);
+    ends += circle(line.points.back(), radius, fmt::format(R"(fill="{}")", color));
     start = line.points.front();
-    ends.emplace_back(line.points.back(), color);
   }
   if (!start) return;
-  if (!shown)
-    canvas.markup(
-        fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="1.4" fill="{}" opacity=".55"/>)",
-                    start->x, start->y, hex(muted_ink)));
-  canvas.markup(fmt::format(R"(<g class="race" stroke-width="1.6"{}>{})",
-                            shown ? "" : R"( display="none")", paths));
-  // Each dot is smaller than the last, so that all show where they end in one place.
-  double radius = std::min(3 + 0.9 * static_cast<double>(ends.size()), 9.0);
-  for (const auto& [end, color] : ends)
-    canvas.dot(end, radius = std::max(radius - 0.9, 3.0), color);
-  canvas.markup(fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="4" fill="#fff" stroke="{}"/></g>)"
-                            "\n",
-                            start->x, start->y, hex(ink)));
+  canvas.markup(circle(*start, 1.4, R"(fill="#7b889c")"));
+  canvas.markup(fmt::format("<g class=\"race\" stroke-width=\"1.6\"{}>{}{}{}</g>\n",
+                            shown ? "" : R"( display="none")", paths, ends,
+                            circle(*start, 4, R"(fill="#fff" stroke="#1e293b")")));
 }
 
 void draw_landmark(Canvas& canvas, const Frame& frame, const Landmark& landmark) {
@@ -78,7 +77,7 @@ void draw_landmark(Canvas& canvas, const Frame& frame, const Landmark& landmark)
   if (!at) return;
   canvas.line({at->x - 3, at->y - 3}, {at->x + 3, at->y + 3}, ink);
   canvas.line({at->x - 3, at->y + 3}, {at->x + 3, at->y - 3}, ink);
-  canvas.text({at->x, at->y + 19}, landmark.label, {.anchor = "middle", .size = 12, .halo = true});
+  canvas.text({at->x, at->y - 18}, landmark.label, {.anchor = "middle", .size = 12, .halo = true});
 }
 
 }  // namespace
@@ -100,8 +99,8 @@ Figure contour_map(const Tensor& heights, const std::vector<Race>& races,
                     Ruler(op, {.min = options.y.min, .max = options.y.max}));
   canvas.begin_clip(frame.box());
   draw_ground(canvas, frame.box(), HeightField(heights));
-  for (const Race& race : races) draw_race(canvas, frame, race, &race == races.data(), palette);
   for (const Landmark& landmark : options.landmarks) draw_landmark(canvas, frame, landmark);
+  for (const Race& race : races) draw_race(canvas, frame, race, &race == races.data(), palette);
   canvas.markup(fmt::format(
       R"(<text class="clock" x="{:.1f}" y="{:.1f}" text-anchor="end" font-size="12" fill="{}"/>)",
       frame.box().right() - 6, frame.box().bottom() - 7, hex(ink)));

@@ -78,8 +78,8 @@ void draw_guide(Canvas& canvas, const Frame& frame, const Guide& guide) {
 Figure line_chart(const std::vector<Series>& series, const LineChartOptions& options) {
   check_extent(op, "width", options.width);
   check_extent(op, "height", options.height);
-  Ruler x(op, options.x);
-  Ruler y(op, options.y);
+  Ruler x(op, options.x, options.x_label);
+  Ruler y(op, options.y, options.y_label);
   for (const Series& line : series) {
     check_lengths(op, line);
     for (size_t i = 0; i < line.y.size(); ++i) {

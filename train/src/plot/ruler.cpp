@@ -62,7 +62,8 @@ std::string tick_label(double value, bool percent) {
 
 }  // namespace
 
-Ruler::Ruler(std::string_view op, const AxisOptions& options) : options_(options) {
+Ruler::Ruler(std::string_view op, const AxisOptions& options, std::string label)
+    : options_(options), label_(std::move(label)) {
   for (const std::optional<double>& end : {options.min, options.max}) {
     if (end && !can_show(*end)) {
       fail(op, "an axis cannot end at {}; give a finite{} number", *end,

@@ -15,7 +15,7 @@ struct Tick {
 class Ruler {
  public:
   /// Throws from `op` if the ends in `options` make no axis.
-  Ruler(std::string_view op, const AxisOptions& options);
+  Ruler(std::string_view op, const AxisOptions& options, std::string label = {});
 
   /// False of NaN, infinity, and zero or less on a log axis.
   bool can_show(double value) const;
@@ -26,7 +26,7 @@ class Ruler {
   double fraction(double value) const;
   /// At most `most` round values, give or take one.
   std::vector<Tick> ticks(double most) const;
-  const std::string& label() const { return options_.label; }
+  const std::string& label() const { return label_; }
 
  private:
   /// Positions are values, or their logarithms on a log axis.
@@ -36,6 +36,7 @@ class Ruler {
   std::pair<double, double> ends() const;
 
   AxisOptions options_;
+  std::string label_;
   double least_ = std::numeric_limits<double>::infinity();
   double greatest_ = -std::numeric_limits<double>::infinity();
 };

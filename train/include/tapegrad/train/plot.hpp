@@ -35,7 +35,6 @@ struct Series {
 };
 
 struct AxisOptions {
-  std::string label{};
   bool log = false;
   bool percent = false;         ///< writes 0.5 as 50%
   std::optional<double> min{};  ///< by default the ends follow the data
@@ -51,6 +50,8 @@ struct Guide {
 struct LineChartOptions {
   std::string title{};
   std::string subtitle{};
+  std::string x_label{};
+  std::string y_label{};
   AxisOptions x{};
   AxisOptions y{};
   std::vector<Guide> guides{};
