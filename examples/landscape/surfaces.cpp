@@ -40,7 +40,7 @@ double worst_adaptive(const PerRule& scores) {
 }
 
 Surface wells() {
-  const plot::Landmark global{"global", 1.66, -0.78};
+  const plot::Landmark global{"global well", 1.66, -0.78, -72};
   return {
       .name = "wells",
       .title = "A local well and a global one",
@@ -53,10 +53,10 @@ Surface wells() {
           },
       .x = {-4, 4},
       .y = {-3, 3},
-      .landmarks = {{"local", -1.4, 0.75}, global},
+      .landmarks = {{"local well", -1.4, 0.75, 24}, global},
       .height_axis = {},
-      .start_x = -3.3,
-      .start_y = 2.6,
+      .start_x = -3.7,
+      .start_y = 0.8,
       .steps = 600,
       .rates = {0.05, 0.006, 0.2, 0.02, 0.05},
       .lesson =
@@ -64,7 +64,7 @@ Surface wells() {
           "well they meet holds them. Momentum arrives with the speed it gathered on the way down, "
           "climbs the far side, and circles into the deeper well. Adam has momentum too, but at "
           "0.9 it forgets its speed within about ten steps.",
-      .score_name = "distance left to the global minimum",
+      .score_name = "final distance from the global well",
       .score = distance_left_to(global),
       .shows_lesson =
           [](const PerRule& left) {
@@ -82,7 +82,7 @@ Surface ravine() {
       .height = [](const Tensor& x, const Tensor& y) { return square(x) / 20 + 2.5 * square(y); },
       .x = {-4, 2},
       .y = {-2.25, 2.25},
-      .landmarks = {{"minimum", 0, 0}},
+      .landmarks = {{"", 0, 0}},
       .height_axis = {.log = true, .min = 1e-6},
       .start_x = -3.7,
       .start_y = 1.7,
@@ -111,7 +111,7 @@ Surface saddle() {
                    const Tensor& y) { return square(x) / 8 + square(square(y) - 4) / 16; },
       .x = {-4, 4},
       .y = {-3, 3},
-      .landmarks = {{"saddle", 0, 0}, {"minimum", 0, 2}, {"minimum", 0, -2}},
+      .landmarks = {{"saddle", 0, 0, -16}, {"", 0, 2}, {"minimum", 0, -2}},
       .height_axis = {},
       .start_x = -3.5,
       .start_y = 1e-4,

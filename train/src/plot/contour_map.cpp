@@ -77,7 +77,8 @@ void draw_landmark(Canvas& canvas, const Frame& frame, const Landmark& landmark)
   if (!at) return;
   canvas.line({at->x - 3, at->y - 3}, {at->x + 3, at->y + 3}, ink);
   canvas.line({at->x - 3, at->y + 3}, {at->x + 3, at->y - 3}, ink);
-  canvas.text({at->x, at->y - 18}, landmark.label, {.anchor = "middle", .size = 12, .halo = true});
+  canvas.text({at->x, at->y - landmark.label_rise}, landmark.label,
+              {.anchor = "middle", .size = 12, .halo = true});
 }
 
 }  // namespace

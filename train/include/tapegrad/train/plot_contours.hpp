@@ -14,6 +14,7 @@ struct Landmark {
   std::string label{};
   double x = 0;
   double y = 0;
+  int label_rise = 18;  ///< pixels from the place up to its label; negative puts it below
 };
 
 struct ContourOptions {
