@@ -216,12 +216,20 @@ TEST_CASE("convolution kernels match plain loops on random geometry") {
 TEST_CASE("convolution kernels are right across their blocks and threads") {
   Draws draw(2);
   check_conv(draw, {6, 1, 28, 28}, 16, 1, square_window(3, 1, 1));   // several partial sums
-  check_conv(draw, {3, 16, 14, 14}, 32, 1, square_window(3, 1, 1));  // whole vectors
+  check_conv(draw, {3, 16, 14, 14}, 32, 1, square_window(2, 1, 1));  // whole vectors
   check_conv(draw, {2, 140, 3, 5}, 35, 1, square_window(3, 1, 1));   // cut along the depth
   check_conv(draw, {1, 2, 41, 231}, 3, 1, square_window(3, 1, 2));   // blocks down and across
   check_conv(draw, {1, 3, 1, 4500}, 5, 1, {{1, 1, 0, 1}, {3, 2, 1, 1}});
   check_conv(draw, {1, 2, 19, 20}, 2, 1, square_window(3, 1, 0, 8));  // taps that share no inputs
   check_conv(draw, {3, 20, 30, 29}, 20, 20, square_window(3, 1, 1));
+}
+
+TEST_CASE("convolution kernels are right on the shapes that Winograd's method takes") {
+  Draws draw(7);
+  check_conv(draw, {11, 16, 14, 14}, 16, 1, square_window(3, 1, 1));  // several partial sums
+  check_conv(draw, {3, 48, 9, 11}, 48, 1, square_window(3, 1, 0));    // odd sizes, half a panel
+  check_conv(draw, {1, 16, 5, 22}, 32, 1, {{3, 1, 3, 1}, {3, 1, 2, 1}});
+  check_conv(draw, {1, 96, 14, 14}, 96, 1, square_window(3, 1, 1));  // long blocks of quads
 }
 
 TEST_CASE("max-pool kernels match plain loops") {

@@ -78,7 +78,7 @@ class Patch {
 template <class T>
 struct PatchProduct {
   const T* patch;
-  const int64_t* row_offsets;  ///< not read if the rows are pixels, which are adjacent
+  const int64_t* row_offsets;  ///< read only if the rows are taps; others are evenly spaced
   const int64_t* depth_offsets;
   int64_t depth;
   const T* panel;
@@ -89,7 +89,9 @@ struct PatchProduct {
 };
 
 /// Pixels are summed over taps to give y, and taps over pixels to give the weight's gradient.
-enum class TileRows { pixels, taps };
+/// Quads are Winograd's squares of pixels; they lie `quad_channels` apart, and take no addend.
+enum class TileRows { pixels, taps, quads };
+constexpr int quad_channels = 16;
 
 /// Tall tiles keep even a single vector of channels busy. The sums must fit in the vector
 /// registers, and a pointer for each tap in the general ones.
@@ -100,24 +102,25 @@ constexpr int most_tile_rows(TileRows kind, int64_t vectors) {
 }
 
 template <class T, TileRows kind, int rows, int vectors>
-void multiply_patch_tile(const PatchProduct<T>& p) {
+HWY_NOINLINE void multiply_patch_tile(const PatchProduct<T>& p) {
+  constexpr int spacing = kind == TileRows::quads ? quad_channels : 1;
   Vec<T> sums[rows][vectors];
   const T* starts[rows];
 #pragma GCC unroll 28
   for (int i = 0; i < rows * vectors; ++i) sums[i / vectors][i % vectors] = 0;
 #pragma GCC unroll 14
   for (int r = 0; r < rows; ++r)
-    starts[r] = p.patch + (kind == TileRows::taps ? p.row_offsets[r] : r);
+    starts[r] = p.patch + (kind == TileRows::taps ? p.row_offsets[r] : 0);
 
   const T* panel = p.panel;
   for (const int64_t offset : std::span(p.depth_offsets, p.depth)) {
     Vec<T> panel_row[vectors];
 #pragma GCC unroll 2
     for (int v = 0; v < vectors; ++v, panel += lanes<T>) panel_row[v] = load(panel);
-    const T* const pixels = starts[0] + offset;
+    const T* const first = starts[0] + offset;
 #pragma GCC unroll 14
     for (int r = 0; r < rows; ++r) {
-      const Vec<T> factor = kind == TileRows::taps ? starts[r][offset] : pixels[r];
+      const Vec<T> factor = kind == TileRows::taps ? starts[r][offset] : first[r * spacing];
 #pragma GCC unroll 2
       for (int v = 0; v < vectors; ++v) sums[r][v] = fma(factor, panel_row[v], sums[r][v]);
     }
@@ -127,8 +130,10 @@ void multiply_patch_tile(const PatchProduct<T>& p) {
 #pragma GCC unroll 28
   for (int i = 0; i < rows * vectors; ++i) {
     const int r = i / vectors, column = i % vectors * lanes<T>;
-    store(sums[r][i % vectors] + load(q.addend + r * q.addend_stride + column),
-          q.out + r * q.out_stride + column);
+    Vec<T> sum = sums[r][i % vectors];
+    if constexpr (kind != TileRows::quads)
+      sum = sum + load(q.addend + r * q.addend_stride + column);
+    store(sum, q.out + r * q.out_stride + column);
   }
 }
 

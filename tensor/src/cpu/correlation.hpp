@@ -15,6 +15,8 @@ struct Correlation {
   bool is_depthwise() const {
     return groups > 1 && inputs_per_group() == 1 && outputs_per_group() == 1;
   }
+  /// Whether Winograd's method applies, and is faster.
+  bool suits_winograd() const;
 
   Tensor x, y;
   Window window;
@@ -22,12 +24,15 @@ struct Correlation {
 };
 
 /// Fills y from `filters` [groups, out / groups, in / groups, kH, kW], whose strides may be
-/// negative, and from a packed `bias`, if that is defined.
+/// negative, and from a packed `bias`, if that is defined. Only the dense kernels take an x that is
+/// not packed with its channels last.
 void correlate_dense(const Correlation& c, const Tensor& filters, const Tensor& bias);
+void correlate_winograd(const Correlation& c, const Tensor& filters, const Tensor& bias);
 void correlate_depthwise(const Correlation& c, const Tensor& filters, const Tensor& bias);
 
 /// Fills `gradients`, given a packed y.
 void sum_products_dense(const Correlation& c, const kernels::ConvGradients& gradients);
+void sum_products_winograd(const Correlation& c, const kernels::ConvGradients& gradients);
 void sum_products_depthwise(const Correlation& c, const kernels::ConvGradients& gradients);
 
 /// Into how many runs to cut `items` of y, each run to be summed apart. That fixes the order of
