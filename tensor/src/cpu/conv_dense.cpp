@@ -35,10 +35,37 @@ void multiply_ragged(PatchProduct<T> p, int64_t pixels, const Panel& panel) {
   copy_pixels(buffer, panel.width, out, out_stride);
 }
 
+// Strips run on from one row of the patch to the next, and what falls between the rows is dropped.
+template <class T>
+void multiply_narrow_block(const PatchPlan& plan, const T* patch, const PixelBlock& block,
+                           const Panel& panel, const T* weights, int64_t depth,
+                           const Images<T>& y) {
+  thread_local Scratch scratch;
+  const int64_t pitch = plan.columns.length();
+  const int64_t length = round_up((block.height - 1) * pitch + block.width, strip_pixels<T>);
+  T* const planes = scratch.reserve<T>(panel.channels * length);
+  for (int64_t start = 0; start < length; start += strip_pixels<T>) {
+    strips<T>[panel.channels - 1]({patch + start, nullptr, plan.tap_offsets.data(), depth, weights,
+                                   weights + depth * panel.width, 0, planes + start, length});
+  }
+  for (int64_t row = 0; row < block.height; ++row) {
+    for (int64_t channel = 0; channel < panel.channels; ++channel) {
+      const T* const from = planes + channel * length + row * pitch;
+      T* const to =
+          y.at(block.image, block.row + row, block.column) + panel.first_channel + channel;
+      for (int64_t i = 0; i < block.width; ++i) to[i * y.column_stride] = from[i];
+    }
+  }
+}
+
 // One panel of channels, in one block of y.
 template <class T>
 void multiply_block(const PatchPlan& plan, const T* patch, const PixelBlock& block,
                     const Panel& panel, const T* weights, int64_t depth, const Images<T>& y) {
+  const bool is_narrow = 2 * panel.channels * plan.columns.length() <= lanes<T> * block.width;
+  if (is_narrow && panel.channels <= std::ssize(strips<T>))
+    return multiply_narrow_block(plan, patch, block, panel, weights, depth, y);
+
   constexpr int64_t most_depth = 1152;  // keeps the weights in cache, and the sums short
   const int64_t depth_step = even_piece(depth, most_depth);
   const int64_t step = even_piece(block.width, most_tile_rows(TileRows::pixels, panel.vectors));

@@ -15,6 +15,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {
 
+/// The pixels that `multiply_strip` takes at once.
+constexpr int strip_vectors = HWY_TARGET == HWY_AVX2 ? 3 : 4;
+template <class T>
+constexpr int64_t strip_pixels = strip_vectors* lanes<T>;
+
 /// This thread's copy of some channels of x, followed by a plane of ones.
 template <class T>
 class Patch {
@@ -22,8 +27,9 @@ class Patch {
   Patch(const PatchPlan& plan, const Images<const T>& x, int64_t channels)
       : plan_(plan), x_(x), channels_(channels) {
     thread_local Scratch scratch;
-    data_ = scratch.reserve<T>((channels + 1) * plan.plane_stride);
-    std::fill_n(data_ + channels * plan.plane_stride, plan.plane_stride, T{1});
+    const int64_t ones = plan.plane_stride + strip_pixels<T>;  // the last strip reads on
+    data_ = scratch.reserve<T>(channels * plan.plane_stride + ones);
+    std::fill_n(data_ + channels * plan.plane_stride, ones, T{1});
   }
 
   const T* data() const { return data_; }
@@ -137,6 +143,27 @@ HWY_NOINLINE void multiply_patch_tile(const PatchProduct<T>& p) {
   }
 }
 
+/// The same product for too few channels to fill a vector: here vectors run over a strip of
+/// adjacent pixels, and `out` has a row for each channel. The rows of `panel` are one vector wide.
+template <class T, int channels>
+void multiply_strip(const PatchProduct<T>& p) {
+  constexpr int count = channels * strip_vectors;
+  Vec<T> sums[count];
+#pragma GCC unroll 16
+  for (int i = 0; i < count; ++i) sums[i] = p.addend[i / strip_vectors];
+  for (int64_t k = 0; k < p.depth; ++k) {
+    const T* const pixels = p.patch + p.depth_offsets[k];
+#pragma GCC unroll 16
+    for (int i = 0; i < count; ++i) {
+      sums[i] = fma(load(pixels + i % strip_vectors * lanes<T>),
+                    p.panel[k * lanes<T> + i / strip_vectors], sums[i]);
+    }
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < count; ++i)
+    store(sums[i], p.out + i / strip_vectors * p.out_stride + i % strip_vectors * lanes<T>);
+}
+
 template <class T>
 using PatchTile = void (*)(const PatchProduct<T>&);
 
@@ -153,6 +180,10 @@ template <class T, TileRows kind>
 PatchTile<T> patch_tile(int64_t rows, int64_t vectors) {
   return vectors == 1 ? patch_tiles<T, kind, 1>[rows - 1] : patch_tiles<T, kind, 2>[rows - 1];
 }
+
+template <class T>
+constexpr std::array<PatchTile<T>, 4> strips{multiply_strip<T, 1>, multiply_strip<T, 2>,
+                                             multiply_strip<T, 3>, multiply_strip<T, 4>};
 
 }  // namespace tapegrad::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

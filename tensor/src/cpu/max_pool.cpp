@@ -63,24 +63,47 @@ class ChosenTaps {
   int64_t pitch_, line_bytes_;
 };
 
+// `pixels` adjacent windows at once, which hide each other's latency.
+template <int pixels, class T>
+HWY_INLINE void choose_in_pixels(Windows<T> windows, int64_t column, const T* image,
+                                 int64_t channels, T* line, ChosenTaps<T> chosen) {
+  const int64_t origin = windows.origin(column);
+  for_each_vector<T>(channels, [&](auto at) {
+    Vec<T> largest[pixels], labels[pixels];
+#pragma GCC unroll 4
+    for (int i = 0; i < pixels; ++i) {
+      largest[i] = at.load(image + (origin + windows.taps[0].offset + i * windows.step));
+      labels[i] = windows.taps[0].label;
+    }
+    for (const Tap<T>& tap : windows.taps.subspan(1)) {
+#pragma GCC unroll 4
+      for (int i = 0; i < pixels; ++i) {
+        const Vec<T> x = at.load(image + (origin + tap.offset + i * windows.step));
+        const Mask<T> wins = hn::Or(x > largest[i], is_nan(x));
+        largest[i] = select(wins, x, largest[i]);
+        labels[i] = select(wins, Vec<T>(tap.label), labels[i]);
+      }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < pixels; ++i) {
+      at.store(largest[i], line + (column + i) * channels);
+      chosen.set(column + i, at.index, labels[i]);
+    }
+  });
+}
+
 template <class T>
 void choose_largest(Windows<T> windows, const T* image, int64_t channels, T* line,
                     ChosenTaps<T> chosen) {
-  const T first = windows.taps.empty() ? 0 : windows.taps[0].label;
-  for (int64_t column = windows.columns.begin; column < windows.columns.end; ++column) {
-    const int64_t origin = windows.origin(column);
-    for_each_vector<T>(channels, [&](auto at) {
-      Vec<T> largest = -infinity<T>, label = first;
-      for (const Tap<T>& tap : windows.taps) {
-        const Vec<T> x = at.load(image + (origin + tap.offset));
-        const Mask<T> wins = hn::Or(x > largest, is_nan(x));
-        largest = select(wins, x, largest);
-        label = select(wins, Vec<T>(tap.label), label);
-      }
-      at.store(largest, line + column * channels);
-      chosen.set(column, at.index, label);
-    });
+  int64_t column = windows.columns.begin;
+  if (windows.taps.empty()) {  // dilation can step over the whole image
+    std::fill_n(line + column * channels, windows.columns.size() * channels, -infinity<T>);
+    return;
   }
+  for (; column + 4 <= windows.columns.end; column += 4)
+    choose_in_pixels<4>(windows, column, image, channels, line, chosen);
+  for (; column < windows.columns.end; ++column)
+    choose_in_pixels<1>(windows, column, image, channels, line, chosen);
 }
 
 template <class T>
