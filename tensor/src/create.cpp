@@ -32,7 +32,7 @@ Tensor arange(Scalar start, Scalar end, Scalar step, std::optional<DType> dtype)
     const long double count = is_floating(natural)
                                   ? std::ceil(static_cast<double>(span) / step.as<double>())
                                   : std::ceil(span / stride);
-    if (!(count >= 0 && count < 0x1p62)) {
+    if (!(span * stride >= 0 && count >= 0 && count < 0x1p62)) {
       fail("arange", "steps of {} do not lead from {} to {}", stride, first, end.as<Wide>());
     }
     return generate({static_cast<int64_t>(count)}, dtype.value_or(natural),

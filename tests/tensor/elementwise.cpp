@@ -52,7 +52,7 @@ template <class T>
 bool is_accurate(T actual, Real exact, Accuracy accuracy) {
   using Limits = std::numeric_limits<T>;
   if (std::isnan(exact)) return std::isnan(actual);
-  if (std::abs(exact) > Limits::max()) return actual == std::copysign(Limits::infinity(), exact);
+  if (std::isinf(static_cast<T>(exact))) return actual == static_cast<T>(exact);
   const Real allowed =
       Limits::epsilon() * (accuracy.relative * std::abs(exact) + accuracy.absolute);
   return std::abs(actual - exact) <= allowed + 2 * Real{Limits::denorm_min()};

@@ -16,7 +16,9 @@ void copy_row(const void* source, int64_t from_step, void* target, int64_t to_st
   using Read = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
   const Read* HWY_RESTRICT from = static_cast<const Read*>(source);
   To* HWY_RESTRICT to = static_cast<To*>(target);
-  if (to_step != 1 || from_step > 1 || from_step < 0) {
+  if (to_step == 1 && from_step == -1) {
+    for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[-i]);
+  } else if (to_step != 1 || from_step > 1 || from_step < 0) {
     for (int64_t i = 0; i < count; ++i) to[i * to_step] = convert<To>(from[i * from_step]);
   } else if (from_step == 0) {
     const To value = convert<To>(*from);

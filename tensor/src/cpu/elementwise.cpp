@@ -53,8 +53,16 @@ HWY_INLINE Vec<T> softplus(Vec<T> x) {
 }
 
 template <class T>
-HWY_INLINE Vec<T> gelu_tanh_gate(Vec<T> x) {
-  return sigmoid(x * fma(x * x, gelu_tanh_cubic, gelu_tanh_linear));
+HWY_INLINE Vec<T> gelu_tanh_logit(Vec<T> x) {
+  return x * fma(x * x, gelu_tanh_cubic, gelu_tanh_linear);
+}
+
+// The slope of x · sigmoid(u(x)), given u and x · u'. It avoids 1 - sigmoid(u), which cancels.
+template <class T>
+HWY_INLINE Vec<T> gated_slope(Vec<T> u, Vec<T> x_times_slope) {
+  const Vec<T> odds = exp(-abs(u));
+  const Vec<T> larger = 1 / (1 + odds), smaller = odds * larger;
+  return select(u < 0, smaller, larger) + select(odds == 0, 0, larger * smaller * x_times_slope);
 }
 
 template <class T>
@@ -80,7 +88,7 @@ RowKernel unary_kernel(Unary function) {
     case Unary::sigmoid: return row<T>([](V x) { return sigmoid(x); });
     case Unary::softplus: return row<T>([](V x) { return softplus(x); });
     case Unary::gelu: return row<T>([](V x) { return x * Normal<T>(x).below; });
-    case Unary::gelu_tanh: return row<T>([](V x) { return x * gelu_tanh_gate(x); });
+    case Unary::gelu_tanh: return row<T>([](V x) { return x * sigmoid(gelu_tanh_logit(x)); });
     case Unary::silu: return row<T>([](V x) { return x * sigmoid(x); });
   }
   return nullptr;
@@ -120,14 +128,10 @@ RowKernel binary_kernel(Binary function) {
       });
     case Binary::gelu_tanh_backward:
       return row<T>([](V g, V x) {
-        const V s = gelu_tanh_gate(x);
-        return g * (s + s * (1 - s) * x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear));
+        return g * gated_slope(gelu_tanh_logit(x),
+                               x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear));
       });
-    case Binary::silu_backward:
-      return row<T>([](V g, V x) {
-        const V s = sigmoid(x);
-        return g * s * (1 + x * (1 - s));
-      });
+    case Binary::silu_backward: return row<T>([](V g, V x) { return g * gated_slope(x, x); });
   }
   return nullptr;
 }

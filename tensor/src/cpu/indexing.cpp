@@ -137,6 +137,10 @@ void gather_elements(const Tensor& x, const IndexedAxis& along, const Tensor& in
       const int64_t* position = positions + at[1];
       T* __restrict to = out + at[2];
       const int64_t step = loop.step(0), index_step = loop.step(1);
+      if (step == 0 && index_step == 1 && stride == 1) {
+        for (int64_t i = 0; i < count; ++i) to[i] = from[along.checked(position[i])];
+        return;
+      }
       for (int64_t i = 0; i < count; ++i)
         to[i] = from[i * step + along.checked(position[i * index_step]) * stride];
     });
@@ -162,7 +166,14 @@ void scatter_elements(const Tensor& source, const IndexedAxis& along, const Tens
       add_to(out[at[2] + line * steps[2] + index * strides[2]],
              in[at[0] + line * steps[0] + i * strides[0]]);
     };
-    if (strides[2] == 1) {
+    if (strides == std::array<int64_t, 3>{1, 1, 1}) {
+      for (int64_t line = 0; line < count; ++line) {
+        const T* from = in + at[0] + line * steps[0];
+        const int64_t* position = positions + at[1] + line * steps[1];
+        T* to = out + at[2] + line * steps[2];
+        for (int64_t i = 0; i < length; ++i) add_to(to[along.checked(position[i])], from[i]);
+      }
+    } else if (strides[2] == 1) {
       for (int64_t line = 0; line < count; ++line) {
         for (int64_t i = 0; i < length; ++i) add(line, i);
       }

@@ -43,9 +43,29 @@ HWY_INLINE Vec<T> clamp_exponent(Vec<T> x) {
   return select(x > high, high, select(x > low, x, low));
 }
 
-template <class T>
-HWY_INLINE Vec<T> exp(Vec<T> x) {
-  return select(is_nan(x), x, hn::Exp(Tag<T>(), clamp_exponent(x).raw));
+HWY_INLINE Vec<double> exp(Vec<double> x) {
+  return select(is_nan(x), x, hn::Exp(Tag<double>(), clamp_exponent(x).raw));
+}
+
+/// 2ⁿ · exp(r), where x = n · log 2 + r. It is most of softmax and the activations, so it is lean.
+HWY_INLINE Vec<float> exp(Vec<float> given) {
+  // Results that underflow are not computed, as some processors would take long over them.
+  const Mask<float> vanishes = given < -104;
+  const Vec<float> x = select(vanishes, 0, select(given > 89, 89, given));
+  // This sum rounds to n, and leaves n and two exponent biases in its lowest bits.
+  constexpr float rounder = 0x1.8p23F + 254;
+  const Vec<float> rounded = fma(x, std::numbers::log2e, rounder), n = rounded - rounder;
+  constexpr double coarse_ln2 = 0x1.63p-1;  // few digits, so that its product is exact
+  const Vec<float> r = fma(n, coarse_ln2 - std::numbers::ln2, fma(n, -coarse_ln2, x));
+  // A least-squares fit for |r| up to log 2 / 2.
+  const Vec<float> small =
+      polynomial(r, 1, 1, 0.499999885, 0.166665179, 0.0416695443, 0.00836898723, 0.00137511503);
+  // 2ⁿ in two factors, since it may itself be out of range.
+  const auto bits = hn::BitCast(Tag<uint32_t>(), rounded.raw);
+  const auto first = hn::ShiftLeft<23>(hn::ShiftRight<1>(bits));
+  const auto second = hn::Sub(hn::ShiftLeft<23>(bits), first);
+  return select(vanishes, 0,
+                small * hn::BitCast(Tag<float>(), first) * hn::BitCast(Tag<float>(), second));
 }
 
 template <class T>
@@ -112,21 +132,27 @@ HWY_INLINE Vec<T> sigmoid(Vec<T> x) {
   return 1 / (1 + exp(-x));
 }
 
-template <class T>
-HWY_INLINE bool within_highway_trigonometry(Vec<T> x) {
-  return HWY_NATIVE_FMA && hn::AllTrue(Tag<T>(), abs(x) < 39000);
+/// `fast` in the lanes where Highway's sine and cosine hold, and `exact` in the others.
+template <class T, class Fast, class Exact>
+HWY_INLINE Vec<T> trigonometric(Vec<T> x, Fast fast, Exact exact) {
+  if (!HWY_NATIVE_FMA) return each_lane(x, exact);
+  const Mask<T> holds = abs(x) < 39000;
+  const Vec<T> result = fast(select(holds, x, 0));
+  return hn::AllTrue(Tag<T>(), holds) ? result : select(holds, result, each_lane(x, exact));
 }
 
 template <class T>
 HWY_INLINE Vec<T> sin(Vec<T> x) {
-  if (within_highway_trigonometry(x)) return hn::Sin(Tag<T>(), x.raw);
-  return each_lane(x, [](T value) { return std::sin(value); });
+  return trigonometric(
+      x, [](Vec<T> small) -> Vec<T> { return hn::Sin(Tag<T>(), small.raw); },
+      [](T value) { return std::sin(value); });
 }
 
 template <class T>
 HWY_INLINE Vec<T> cos(Vec<T> x) {
-  if (within_highway_trigonometry(x)) return hn::Cos(Tag<T>(), x.raw);
-  return each_lane(x, [](T value) { return std::cos(value); });
+  return trigonometric(
+      x, [](Vec<T> small) -> Vec<T> { return hn::Cos(Tag<T>(), small.raw); },
+      [](T value) { return std::cos(value); });
 }
 
 HWY_INLINE Vec<double> erf(Vec<double> x) {
