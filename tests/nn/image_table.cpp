@@ -47,6 +47,7 @@ TEST_CASE("convolution, pooling and channel norms match PyTorch and finite diffe
     layer_row("AdaptiveAvgPool2d", [] { return nn::AdaptiveAvgPool2d{3, 4}; }),
     layer_row("AdaptiveAvgPool2d global", [] { return nn::AdaptiveAvgPool2d{1}; }),
     layer_row("Upsample", [] { return nn::Upsample{{.scale_factor = 2}}; }),
+    layer_row("Upsample about twice", [] { return nn::Upsample{{.scale_factor = 2.3}}; }),
     layer_row("Upsample to a size", [] { return nn::Upsample{{.size = Size2d{7, 2}}}; }),
     layer_row("Upsample bilinear", [] {
       return nn::Upsample{{.scale_factor = 1.7, .mode = bilinear}}; }),

@@ -60,6 +60,7 @@ def add_pooling(table: Table) -> None:
     table.layer("AdaptiveAvgPool2d", nn.AdaptiveAvgPool2d((3, 4)), (1, 2, 5, 3))
     table.layer("AdaptiveAvgPool2d global", nn.AdaptiveAvgPool2d(1), (2, 2, 3, 3))
     table.layer("Upsample", nn.Upsample(scale_factor=2), (2, 2, 2, 2))
+    table.layer("Upsample about twice", nn.Upsample(scale_factor=2.3), (1, 1, 2, 5))
     table.layer("Upsample to a size", nn.Upsample((7, 2)), (1, 2, 3, 5))
     table.layer("Upsample bilinear", nn.Upsample(scale_factor=1.7, mode="bilinear"), (1, 2, 3, 4))
     table.layer(

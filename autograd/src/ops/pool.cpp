@@ -146,8 +146,11 @@ Blend resizing(int64_t inputs, int64_t size, const InterpolateOptions& options) 
   const int64_t outputs = checked_output_size(
       "interpolate", scale ? std::floor(in * *scale) : static_cast<double>(size));
   const auto out = static_cast<double>(outputs);
-  const double step = scale && outputs != inputs ? 1 / *scale : in / out;
-  if (options.mode == Interpolation::nearest) return nearest(inputs, outputs, step);
+  // As in PyTorch, a scale that rounds to a copy, or to a doubling of pixels, gives just that.
+  const bool is_nearest = options.mode == Interpolation::nearest;
+  const bool repeats = outputs == inputs || (is_nearest && outputs == 2 * inputs);
+  const double step = scale && !repeats ? 1 / *scale : in / out;
+  if (is_nearest) return nearest(inputs, outputs, step);
   if (!options.align_corners) return linear_between(inputs, outputs, (step - 1) / 2, step);
   return linear_between(inputs, outputs, 0, (in - 1) / std::max(out - 1, 1.0));
 }
