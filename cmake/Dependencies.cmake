@@ -4,6 +4,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libexif REQUIRED IMPORTED_TARGET GLOBAL libexif)
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 
 # Kernels are built for AVX-512, AVX2 and NEON, and in plain C++ for any other processor.
 set(tapegrad_highway_targets

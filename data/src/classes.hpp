@@ -1,0 +1,29 @@
+#pragma once
+
+#include <tapegrad/data/dataset.hpp>
+
+#include <unordered_map>
+
+namespace tapegrad::data {
+
+/// Turns each sample's label into a class number. Classes are in the order of their names: by value
+/// where those are numbers, so the labels 0 to 9 are the classes 0 to 9.
+class ClassLabels {
+ public:
+  void add(const std::string& label);
+  /// A whole number, under one name however it was spelled.
+  void add(double label);
+  int64_t size() const { return std::ssize(numbers_); }
+  /// Pairs the labels so far with their inputs.
+  Dataset with_inputs(const Tensor& inputs) const;
+
+ private:
+  std::unordered_map<std::string, int64_t> number_of_;
+  ClassNames names_;  // in order of appearance, as `numbers_` count them
+  std::vector<int64_t> numbers_;
+};
+
+/// Two parts that were read apart, numbered by the classes of both. `test` may be empty.
+Splits with_common_classes(std::string_view op, const Dataset& train, const Dataset& test);
+
+}  // namespace tapegrad::data

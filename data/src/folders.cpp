@@ -1,0 +1,34 @@
+#include "folders.hpp"
+
+#include <tapegrad/tensor/error.hpp>
+
+#include <algorithm>
+
+#include "text.hpp"
+
+namespace tapegrad::data {
+
+Listing list_folder(std::string_view op, const Path& folder) {
+  Listing listing;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name.starts_with('.') || name == "__MACOSX") continue;
+    std::error_code broken_link;
+    if (entry->is_directory(broken_link)) listing.folders.push_back(entry->path());
+    if (entry->is_regular_file(broken_link)) listing.files.push_back(entry->path());
+  }
+  if (error) fail(op, "cannot open the folder {}: {}", folder.string(), error.message());
+  std::ranges::sort(listing.files);
+  std::ranges::sort(listing.folders);
+  return listing;
+}
+
+std::string plain_name(const Path& path) {
+  std::string name = lower_case(path.filename().string());
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  return name;
+}
+
+}  // namespace tapegrad::data
