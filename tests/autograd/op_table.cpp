@@ -76,6 +76,11 @@ TEST_CASE("element-wise ops match PyTorch and finite differences") {
       {"clamp", [](In x) { return clamp(x, -0.5, 0.5); }},
       {"clamp by tensors", [](In x, In low, In high) { return clamp(x, low, high); }},
       {"clamp on one side", [](In x) { return clamp_min(x, 0.1) + 2 * clamp_max(x, -0.1); }},
+      {"clamp on its bounds",
+       [](In x, In b) {
+         return stack({clamp(x, 0, 1), clamp_min(x, 0), clamp_max(x, 1), clamp(x, b, b + 1),
+                       clamp_min(x, b)});
+       }},
       {"clamp integers", [](In x) { return clamp(x, 0, 3); }},
       {"comparisons",
        [](In a, In b) {

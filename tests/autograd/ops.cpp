@@ -74,9 +74,6 @@ TEST_CASE("gradients are right where formulas break down") {
               tensor({0, 1, 1, 1}) / 3, 1e-7);
   check_equal(gradient_of_sum([](const Tensor& x) { return max(x); }, tensor({1.0, NAN})),
               tensor({0.0, 1.0}));
-  check_equal(
-      gradient_of_sum([](const Tensor& x) { return clamp(x, 0, 1); }, tensor({-1.0, 0, 1, 2})),
-      tensor({0.0, 1, 1, 0}));
   check_equal(gradient_of_sum([](const Tensor& x) { return logsumexp(x); }, tensor({1e8, 1e8})),
               tensor({0.5, 0.5}));
 }
@@ -129,7 +126,7 @@ TEST_CASE("a tensor may have more than 2^31 elements") {
   check_equal(amax(x, 0), x[rows - 1]);
   CHECK(slice(x, 0, 3).numel() == 2 * (rows - 3));
   check_equal(gather(x, 0, tensor({{rows - 1, rows - 2}})), narrow(x, 0, 0, 1));
-  const auto spread = [rows](const Tensor& t) { return expand(t, {rows}); };
+  const auto spread = [&](const Tensor& t) { return expand(t, {rows}); };
   CHECK(gradient_of_sum(spread, ones({}, DType::f64)).item<int64_t>() == rows);
   CHECK_THROWS_WITH(expand(x, {rows, rows, rows, 2}), mentions("64 bits"));
 }

@@ -6,6 +6,7 @@ Inputs and weights are f32 numbers, so that they are exact in both dtypes; resul
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 from zlib import crc32
 
 import torch
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 
 Function = Callable[..., Tensor]
 # A tensor, or the shape of one to draw from the normal distribution.
-Input = Tensor | tuple[int, ...]
+Input: TypeAlias = Tensor | tuple[int, ...]
 
 ADAM_STEPS = 50
 ADAM_LEARNING_RATE = 0.01

@@ -90,6 +90,15 @@ def elementwise_ops() -> Table:
     table.op("clamp", lambda x: x.clamp(-0.5, 0.5), (3, 3))
     table.op("clamp by tensors", torch.clamp, (3, 3), tensor([-0.5, 0, 0.6]), tensor(0.4))
     table.op("clamp on one side", lambda x: x.clamp_min(0.1) + 2 * x.clamp_max(-0.1), (2, 3))
+    table.op(
+        "clamp on its bounds",
+        lambda x, b: torch.stack(
+            [x.clamp(0, 1), x.clamp_min(0), x.clamp_max(1), x.clamp(b, b + 1), x.clamp_min(b)]
+        ),
+        tensor([-1, 0, 0.5, 1, 2]),
+        torch.zeros(5),
+        smooth=False,
+    )
     table.op("clamp integers", lambda x: x.clamp(0, 3), tensor([-2, 1, 5]))
     table.op(
         "comparisons",

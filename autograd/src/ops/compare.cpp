@@ -4,7 +4,6 @@
 #include <tapegrad/tensor/print.hpp>
 
 #include "ops/promote.hpp"
-#include "ops/where_equal.hpp"
 
 namespace tapegrad {
 namespace {
@@ -41,27 +40,24 @@ Tensor extreme(Binary function, const Tensor& a, const Tensor& b) {
                 wrt(b, share_of(b, a)));
 }
 
-auto wrt_clamped(const Tensor& x) {
-  return wrt(x, [x](const Tensor& g, const Tensor& y) { return where_equal(g, x, y); });
+Tensor where_less(const Tensor& g, const Tensor& a, const Tensor& b) {
+  return record("clamp_backward", map(Ternary::where_less, g, a, b),
+                wrt(g, [a, b](const Tensor& h) { return where_less(h, a, b); }));
 }
 
-// Unlike `extreme`, this gives all of the gradient to `x` at a tie.
+// On a bound that is a number, `x` gets no gradient; with a tensor it shares it.
 Tensor clamp_one_side(Binary function, const Tensor& input, const Operand& limit) {
-  const DType dtype = comparable_type(input, limit);
-  const Tensor x = to(input, dtype), bound = limit.as(dtype);
+  const auto [x, bound] = promote(input, limit, comparable_type(input, limit));
   broadcast_shapes("clamp", x.shape(), bound.shape());
-  return to(
-      record("clamp", map(function, x, bound), wrt_clamped(x),
-             wrt(bound, [x](const Tensor& g, const Tensor& y) { return where(x == y, 0, g); })),
-      result_type(input, limit));
+  const auto inside = [function, x = x, bound = bound](const Tensor& g) {
+    return function == Binary::maximum ? where_less(g, bound, x) : where_less(g, x, bound);
+  };
+  return to(limit.is_number() ? record("clamp", map(function, x, bound), wrt(x, inside))
+                              : extreme(function, x, bound),
+            result_type(input, limit));
 }
 
 }  // namespace
-
-Tensor where_equal(const Tensor& g, const Tensor& a, const Tensor& b) {
-  return record("where_equal", map(Ternary::where_equal, g, a, b),
-                wrt(g, [a, b](const Tensor& h) { return where_equal(h, a, b); }));
-}
 
 Tensor operator==(const Operand& a, const Operand& b) { return compare(Comparison::equal, a, b); }
 Tensor operator!=(const Operand& a, const Operand& b) {
@@ -113,8 +109,10 @@ Tensor clamp(const Tensor& x, const Operand& low, const Operand& high) {
   if (!is_floating(x.dtype()) || !low.is_number() || !high.is_number()) {
     return clamp_max(clamp_min(x, low), high);
   }
-  return record("clamp", map(Ternary::clamp, x, low.as(x.dtype()), high.as(x.dtype())),
-                wrt_clamped(x));
+  const Tensor least = low.as(x.dtype()), most = high.as(x.dtype());
+  return record("clamp", map(Ternary::clamp, x, least, most), wrt(x, [=](const Tensor& g) {
+                  return where_less(where_less(g, least, x), x, most);
+                }));
 }
 
 Tensor clamp_min(const Tensor& x, const Operand& low) {

@@ -142,7 +142,7 @@ RowKernel ternary_kernel(Ternary function) {
   switch (function) {
     case Ternary::clamp:
       return row<T>([](V x, V low, V high) { return minimum(maximum(x, low), high); });
-    case Ternary::where_equal: return row<T>([](V g, V a, V b) { return select(a == b, g, 0); });
+    case Ternary::where_less: return row<T>([](V g, V a, V b) { return select(a < b, g, 0); });
     case Ternary::maximum_backward:
       return row<T>([](V g, V a, V b) { return select(a < b, 0, select(a == b, g * 0.5, g)); });
     case Ternary::leaky_relu_backward:

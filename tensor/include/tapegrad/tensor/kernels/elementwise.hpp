@@ -57,7 +57,7 @@ enum class Binary {
 /// For f32 and f64 alone.
 enum class Ternary {
   clamp,                ///< (x, low, high)
-  where_equal,          ///< (g, a, b): g where a equals b, else 0
+  where_less,           ///< (g, a, b): g where a is less than b, else 0
   maximum_backward,     ///< (g, a, b): g where a is larger, g / 2 where they tie, else 0
   leaky_relu_backward,  ///< (g, x, negative slope)
   elu_backward,         ///< (g, x, alpha)
