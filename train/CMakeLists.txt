@@ -1,2 +1,2 @@
-tapegrad_library(train USES tapegrad::nn tapegrad::optim $<TARGET_NAME_IF_EXISTS:tapegrad::data>
+tapegrad_library(train USES tapegrad::nn tapegrad::optim tapegrad::data
                  PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,278 @@
+#include <tapegrad/autograd/tape.hpp>
+#include <tapegrad/nn/save.hpp>
+#include <tapegrad/nn/walk.hpp>
+#include <tapegrad/optim/clip.hpp>
+#include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/reduce.hpp>
+#include <tapegrad/train/fit.hpp>
+
+#include <cmath>
+#include <utility>
+
+#include "checkpoint.hpp"
+#include "fit_data.hpp"
+#include "reporter.hpp"
+#include "signal_watch.hpp"
+
+namespace tapegrad {
+namespace {
+
+using Clock = Reporter::Clock;
+
+double seconds_between(Clock::time_point start, Clock::time_point end) {
+  return std::chrono::duration<double>(end - start).count();
+}
+
+/// What makes the monitored score better when it is lower: 1 or -1.
+double monitor_sign(const FitOptions& options) {
+  if (options.monitor == "loss") return 1;
+  for (const Metric& metric : options.metrics) {
+    if (metric.name == options.monitor) return metric.higher_is_better ? -1 : 1;
+  }
+  fail("fit", "monitor \"{}\" is neither \"loss\" nor one of the metrics", options.monitor);
+}
+
+void check_options(const FitOptions& options) {
+  const auto require_not_negative = [](std::string_view name, auto value) {
+    if (!(value >= 0)) fail("fit", "{} must be 0 or more, not {}", name, value);
+  };
+  require_not_negative("epochs", options.epochs);
+  require_not_negative("max_grad_norm", options.max_grad_norm);
+  require_not_negative("patience", options.patience);
+  require_not_negative("min_improvement", options.min_improvement);
+  require_not_negative("checkpoint.every_seconds", options.checkpoint.every_seconds);
+  if (!(options.validation_split >= 0 && options.validation_split < 1)) {
+    fail("fit", "validation_split must be in [0, 1), not {}", options.validation_split);
+  }
+  if (options.validation && options.validation_split > 0) {
+    fail("fit", "give validation or validation_split, not both");
+  }
+  check_metrics("fit", options.metrics);
+}
+
+std::string describe_scoring(const FitOptions& options) {
+  std::string text = fmt::format("monitoring {}{}", options.monitor,
+                                 options.keep_best ? " and keeping the best" : "");
+  for (const Metric& metric : options.metrics) text += ", measuring " + metric.name;
+  return text;
+}
+
+NamedTensors copy_of_state(const nn::Module& model) {
+  NamedTensors state = model.state();
+  for (NamedTensor& part : state) part.tensor = kernels::clone(part.tensor);
+  return state;
+}
+
+/// One call of `fit`.
+class Run {
+ public:
+  Run(nn::Module& model, const Step& step, optim::Optimizer& optimizer, data::DataLoader& loader,
+      const FitOptions& options)
+      : model_(model),
+        step_(step),
+        optimizer_(optimizer),
+        options_(options),
+        monitor_sign_(monitor_sign(options)),
+        data_(model, loader, options),
+        total_steps_(options.epochs * data_.steps_per_epoch()),
+        checkpoint_{options.checkpoint,
+                    data_.describe() + ", " + describe_scoring(options),
+                    model,
+                    optimizer,
+                    data_.loader(),
+                    state_},
+        reporter_(options, state_, total_steps_) {}
+
+  History train() {
+    // A model that is already training keeps the modes of its parts, such as a fixed batch norm.
+    std::optional<nn::ModeScope> training;
+    if (!model_.is_training()) training.emplace(model_, true);
+    if (options_.schedule && total_steps_ > 0) {
+      optimizer_.set_schedule(options_.schedule(total_steps_));
+    }
+    std::optional<SignalWatch> signals;
+    if (checkpoints()) {
+      resume_if_saved();
+      signals.emplace(options_.checkpoint.pass_on_signals);
+    }
+    while (!ending()) train_epoch();
+    return finish(*ending());
+  }
+
+ private:
+  bool checkpoints() const { return !options_.checkpoint.path.empty(); }
+
+  std::optional<Ending> ending() const {
+    const int64_t done = state_.epochs_done();
+    if (done >= options_.epochs) return Ending::completed;
+    if (options_.patience > 0 && done - state_.history.best_epoch >= options_.patience) {
+      return Ending::no_improvement;
+    }
+    return early_ending_;
+  }
+
+  void train_epoch() {
+    step_began_ = Clock::now();
+    const bool whole = data_.for_each_batch([this](const data::Batch& batch, bool is_last) {
+      train_step(batch);
+      after_step(is_last);
+      return !early_ending_;
+    });
+    if (whole) end_epoch();
+  }
+
+  void train_step(const data::Batch& batch) {
+    const double lr = optimizer_.lr();
+    const optim::Evaluation here = differentiate(batch, &state_.this_epoch);
+    optimizer_.step_from(here, [&] { return differentiate(batch, nullptr); });
+    const Clock::time_point now = Clock::now();
+    state_.add_step(seconds_between(step_began_, now), here.loss, lr);
+    reporter_.after_step(now);
+  }
+
+  /// Without a `tally`, this is a point that the optimizer merely tries out, as L-BFGS does.
+  optim::Evaluation differentiate(const data::Batch& batch, Tally* tally) {
+    Tape tape;
+    const StepResult result = step_(batch);
+    const double loss = loss_of(result);
+    if (tally != nullptr) {
+      if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
+      tally->add(batch, result, options_.metrics);
+    }
+    Gradients gradients = tape.gradients(result.loss);
+    if (options_.max_grad_norm > 0) optim::clip_grad_norm(gradients, options_.max_grad_norm);
+    return {loss, std::move(gradients)};
+  }
+
+  void after_step(bool ends_epoch) {
+    if (options_.on_step) options_.on_step(state_.last_step);
+    if (options_.stop_when && options_.stop_when(state_.last_step)) early_ending_ = Ending::stopped;
+    if (checkpoints() && SignalWatch::noted()) early_ending_ = Ending::interrupted;
+    // The loader is now in the next epoch, so this one must be on record before it is saved.
+    if (!ends_epoch) save_if_due();
+    step_began_ = Clock::now();
+  }
+
+  void end_epoch() {
+    const StepRecord& last = state_.last_step;
+    EpochRecord epoch{.epoch = state_.epochs_done() + 1,
+                      .step = last.step,
+                      .seconds = last.seconds,
+                      .lr = last.lr,
+                      .train = std::exchange(state_.this_epoch, {}).means(options_.metrics)};
+    if (data_.validation()) {
+      epoch.validation = evaluate(model_, step_, *data_.validation(), {options_.metrics});
+    }
+    state_.history.epochs.push_back(epoch);
+    judge((data_.validation() ? epoch.validation : epoch.train)[options_.monitor]);
+    reporter_.after_epoch();
+    if (options_.on_epoch) options_.on_epoch(state_.history);
+    save_if_due();
+  }
+
+  void judge(double score) {
+    if (optimizer_.wants_metric()) optimizer_.report(score);
+    if (!(monitor_sign_ * score < state_.best_score - options_.min_improvement)) return;
+    state_.best_score = monitor_sign_ * score;
+    state_.history.best_epoch = state_.epochs_done();
+    if (options_.keep_best) state_.best_weights = copy_of_state(model_);
+  }
+
+  History finish(Ending ending) {
+    require_finite_weights();
+    // The weights of a run that is over are worth more than its checkpoint.
+    const bool over = ending == Ending::completed || ending == Ending::no_improvement;
+    if (checkpoints() && saved_step_ != state_.last_step.step) save(!over);
+    if (ending == Ending::no_improvement) {
+      reporter_.say(fmt::format("stopping: {} has not improved for {} epochs", options_.monitor,
+                                options_.patience));
+    } else if (ending == Ending::interrupted) {
+      reporter_.say(fmt::format("interrupted at step {} of {}, and saved in {}",
+                                state_.last_step.step, total_steps_, checkpoint_name()));
+    }
+    if (!state_.best_weights.empty()) {
+      nn::load_state(model_, state_.best_weights);
+      if (over) reporter_.say(fmt::format("keeping epoch {}, the best", state_.history.best_epoch));
+    }
+    state_.history.ending = ending;
+    return std::move(state_.history);
+  }
+
+  [[noreturn]] void diverge(std::string_view symptom) const {
+    throw Diverged("fit", fmt::format("{} after step {}, in epoch {}. Lower the learning rate (now "
+                                      "{:.3g}), or look for values in the data that are not finite",
+                                      symptom, state_.last_step.step, state_.epochs_done() + 1,
+                                      optimizer_.lr()));
+  }
+
+  // A finite loss can have a gradient that is not, as sqrt has at 0.
+  void require_finite_weights() const {
+    for (const auto& [name, weight] : model_.parameters()) {
+      const Tensor sum = kernels::reduce(kernels::Reducer::sum, weight, Axes::all(weight.dim()));
+      if (!std::isfinite(sum.item<double>())) diverge(fmt::format("\"{}\" is not finite", name));
+    }
+  }
+
+  std::string checkpoint_name() const { return options_.checkpoint.path.string(); }
+
+  void resume_if_saved() {
+    std::error_code left_for_saving_to_report;
+    if (!std::filesystem::exists(options_.checkpoint.path, left_for_saving_to_report)) return;
+    checkpoint_.load();
+    saved_step_ = state_.last_step.step;
+    reporter_.say(
+        fmt::format("resuming {} at step {} of {}", checkpoint_name(), saved_step_, total_steps_));
+  }
+
+  // The first save comes at once and has to succeed, so that a bad path does not cost a long run.
+  void save_if_due() {
+    if (!checkpoints() || ending()) return;
+    const bool first = !saved_at_;
+    if (first || seconds_between(*saved_at_, Clock::now()) >= options_.checkpoint.every_seconds) {
+      require_finite_weights();
+      save(first);
+    }
+  }
+
+  void save(bool must_succeed) {
+    try {
+      checkpoint_.save();
+      saved_step_ = state_.last_step.step;
+    } catch (const Error& error) {
+      if (must_succeed) throw;
+      reporter_.warn(fmt::format("going on without a new checkpoint: {}", error.what()));
+    }
+    saved_at_ = Clock::now();
+  }
+
+  nn::Module& model_;
+  const Step& step_;
+  optim::Optimizer& optimizer_;
+  const FitOptions& options_;
+  const double monitor_sign_;
+  FitData data_;
+  const int64_t total_steps_;
+  RunState state_;
+  Checkpoint checkpoint_;
+  Reporter reporter_;
+
+  std::optional<Ending> early_ending_;
+  Clock::time_point step_began_;
+  std::optional<Clock::time_point> saved_at_;
+  int64_t saved_step_ = 0;
+};
+
+}  // namespace
+
+History fit(nn::Layer& model, const Loss& loss, optim::Optimizer& optimizer,
+            data::DataLoader& loader, const FitOptions& options) {
+  return fit(model, make_step(model, loss), optimizer, loader, options);
+}
+
+History fit(nn::Module& model, const Step& step, optim::Optimizer& optimizer,
+            data::DataLoader& loader, const FitOptions& options) {
+  check_options(options);
+  return Run(model, step, optimizer, loader, options).train();
+}
+
+}  // namespace tapegrad
