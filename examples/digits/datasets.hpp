@@ -17,12 +17,15 @@ struct Data {
   std::string fingerprint{};  ///< tells this data from other data, wherever it is kept
 };
 
-/// What --data names, in a form that means the same in any working folder.
+/// What --data names, in a form that means the same in any working folder. A file or folder that
+/// happens to have one of those two names wins.
 std::string absolute_source(const std::string& source);
 
-/// Loads what --data names. `prepare` says how the pictures of a folder become inputs.
-Data load_data(const std::string& source, const std::string& prepare = "handwriting");
+/// Loads what --data names. The pictures of a folder become inputs of that shape, by `prepare`.
+Data load_data(const std::string& source, const std::string& prepare = "handwriting",
+               const Shape& picture_shape = {1, 28, 28});
 
+std::string describe_source(const std::string& source);
 /// Says on stderr which data this is, and how it is divided.
 void announce(const std::string& source, const Data& data);
 

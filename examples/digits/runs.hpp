@@ -14,6 +14,8 @@ inline constexpr const char* metrics = "metrics.csv";
 inline constexpr const char* report = "report.html";
 }  // namespace run_file
 
+/// Makes a folder and those above it. Returns false if it was there already.
+bool make_folder(const std::filesystem::path& folder);
 /// Makes a folder under runs/ that no other run has, named after the time.
 std::filesystem::path new_run_folder();
 

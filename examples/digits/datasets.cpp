@@ -1,0 +1,81 @@
+#include "datasets.hpp"
+
+#include <tapegrad/data.hpp>
+#include <tapegrad/tensor/log.hpp>
+
+#include <zlib.h>
+
+#include "bundled.hpp"
+#include "download.hpp"
+#include "output.hpp"
+#include "pictures.hpp"
+
+namespace digits {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double test_fraction = 0.2;
+
+data::Splits read_source(const std::string& source, const data::PictureOptions& pictures) {
+  if (source == bundled_data) return bundled_digits();
+  if (source == downloaded_data && !is_downloaded(mnist_files, mnist_folder())) {
+    fail("--data", "MNIST is not in {} yet. Fetch it with `digits download`",
+         mnist_folder().string());
+  }
+  return data::load(source == downloaded_data ? mnist_folder() : fs::path(source),
+                    {.test_fraction = 0, .pictures = pictures});
+}
+
+template <class T>
+uLong add_to_checksum(uLong checksum, const Tensor& values) {
+  const std::vector<T> elements = values.to_vector<T>();
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(elements.data()),
+                 elements.size() * sizeof(T));
+}
+
+// Every label and a spread of the images: enough to tell data sets apart, at no cost to speak of.
+std::string fingerprint_of(const data::Dataset& samples) {
+  std::vector<int64_t> spread;
+  for (int64_t i = 0; i < samples.size(); i += 1 + samples.size() / 64) spread.push_back(i);
+  const uLong labels = add_to_checksum<int64_t>(0, samples.targets());
+  return fmt::format("{}-{:08x}", samples.size(),
+                     add_to_checksum<float>(labels, samples.batch(spread).inputs));
+}
+
+}  // namespace
+
+std::string absolute_source(const std::string& source) {
+  if (source.empty()) fail("--data", "the path is empty");
+  if ((source == bundled_data || source == downloaded_data) && !fs::exists(source)) return source;
+  return fs::weakly_canonical(fs::absolute(source)).string();
+}
+
+Data load_data(const std::string& source, const std::string& prepare, const Shape& picture_shape) {
+  const auto to_input_or_blank = [&](const Tensor& picture) {
+    return to_input(picture, prepare, picture_shape).value_or(zeros(picture_shape));
+  };
+  const data::Splits given = read_source(source, {.prepare = to_input_or_blank});
+  const std::string fingerprint = fingerprint_of(given.train);
+  if (!given.test.empty()) return {given.train, given.test, {}, fingerprint};
+  // The seed is fixed, so that every run and `eval` agree on which samples are for testing.
+  const data::Splits parts = data::split(given.train, test_fraction, 0);
+  return {parts.train, parts.test, given.train, fingerprint};
+}
+
+std::string describe_source(const std::string& source) {
+  if (source == bundled_data) return "the bundled sample of MNIST (choose other data with --data)";
+  return printable(source == downloaded_data ? mnist_folder().string() : source);
+}
+
+void announce(const std::string& source, const Data& data) {
+  log_info(fmt::format("data:   {}", describe_source(source)));
+  log_info(fmt::format("        {} training and {} test images in {} classes", data.train.size(),
+                       data.test.size(), data.train.class_names().size()));
+  if (!data.whole.empty()) {
+    log_info(fmt::format("        it has no test part, so {:.0f}% of each class is held out",
+                         100 * test_fraction));
+  }
+}
+
+}  // namespace digits
