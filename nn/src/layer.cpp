@@ -12,7 +12,8 @@ namespace {
 
 class Audit;
 thread_local constinit const Audit* current_audit = nullptr;
-constinit std::atomic<bool> some_model_evaluates = false;
+// The serials that members of the model last put in evaluation mode can have.
+constinit std::atomic<uint64_t> evaluating_after = 0, evaluating_before = 0;
 
 // Watches a layer's first call for parts that its `visit` leaves out. Those that are frozen, or
 // that another model or an optimizer lists, are left out on purpose.
@@ -72,13 +73,18 @@ Tensor Layer::operator()(const Tensor& x) const {
   }
 }
 
-void note_evaluation_mode() { some_model_evaluates = true; }
+void note_evaluation_mode(const Module& model) {
+  evaluating_after = ModuleAccess::serial(model);
+  evaluating_before = ModuleAccess::next_serial();
+}
 
 void audit_mode_read(const Module& module, bool training) {
   if (current_audit != nullptr) current_audit->check_mode_read(module);
   // A plain Module's forward cannot be watched. This is how a layer that it forgot looks.
   static std::atomic<bool> warned = false;
-  if (training && some_model_evaluates && !is_recording() && !warned.exchange(true)) {
+  const uint64_t serial = ModuleAccess::serial(module);
+  const bool may_be_member = evaluating_after < serial && serial < evaluating_before;
+  if (training && may_be_member && !is_recording() && !warned.exchange(true)) {
     log_warning(
         "a layer, such as Dropout, is in training mode although eval() was called. If it is "
         "part of a model, list it in that model's visit()");

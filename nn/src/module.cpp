@@ -60,7 +60,7 @@ NamedTensors Module::state() const {
 }
 
 void Module::train(bool training) {
-  if (!training) note_evaluation_mode();
+  if (!training) note_evaluation_mode(*this);
   walk(*this, {.module = [&](const std::string&, Module& module) { module.training_ = training; }});
 }
 

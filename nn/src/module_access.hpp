@@ -26,7 +26,7 @@ bool is_cloning();
 
 /// Reports a module that reads its mode although no `visit` lists it.
 void audit_mode_read(const Module& module, bool training);
-/// Tells that check that some model has been put in evaluation mode.
-void note_evaluation_mode();
+/// Tells that check that `model` has been put in evaluation mode.
+void note_evaluation_mode(const Module& model);
 
 }  // namespace tapegrad::nn
