@@ -26,7 +26,7 @@ constexpr int64_t usual_batch_size = 64;
 constexpr std::array choices{
     Choice{"sgd", 0.3, 0.75, make<optim::Sgd>},
     Choice{"momentum", 0.05, 1, make<optim::Momentum>},
-    Choice{"adagrad", 0.05, 0.25, make<optim::AdaGrad>},
+    Choice{"adagrad", 0.03, 0.25, make<optim::AdaGrad>},
     Choice{"rmsprop", 2e-3, 0.5, make<optim::RmsProp>},
     Choice{"adam", 2e-3, 0.5, make<optim::Adam>},
     Choice{"adamw", 2e-3, 0.5, make<optim::AdamW>},

@@ -64,6 +64,10 @@ std::string flag_of(std::string field) {
   return "--" + field;
 }
 
+std::string as_typed(std::string_view field, const Json& value) {
+  return field == "batch_size" && value == full_batch ? "full" : to_text(value);
+}
+
 }  // namespace
 
 std::vector<std::string> schedule_names() { return names_in(schedules); }
@@ -98,7 +102,7 @@ void require_same(const Recipe& recipe, const Json& flags) {
     if (flag.value() == saved.at(flag.key())) continue;
     fail(flag_of(flag.key()),
          "this run began with {}, not {}. Leave the flag out to resume it, or start a new run",
-         to_text(saved.at(flag.key())), to_text(flag.value()));
+         as_typed(flag.key(), saved.at(flag.key())), as_typed(flag.key(), flag.value()));
   }
 }
 
@@ -126,12 +130,12 @@ std::optional<data::Augmentation> make_augmentation(const Recipe& recipe) {
 }
 
 std::string describe(const Recipe& recipe) {
-  return fmt::format(
-      "{} at {:.3g}, {} schedule, {} epoch{} in {}, {} augmentation", recipe.optimizer, recipe.lr,
-      recipe.schedule, recipe.epochs, recipe.epochs == 1 ? "" : "s",
-      recipe.batch_size == full_batch ? "one batch"
-                                      : fmt::format("batches of {}", recipe.batch_size),
-      recipe.augment == "none" ? "no" : recipe.augment);
+  return fmt::format("{} at {:.3g} ({}), {} epoch{}, {}, {} augmentation", recipe.optimizer,
+                     recipe.lr, recipe.schedule, recipe.epochs, recipe.epochs == 1 ? "" : "s",
+                     recipe.batch_size == full_batch
+                         ? "full batch"
+                         : fmt::format("batches of {}", recipe.batch_size),
+                     recipe.augment == "none" ? "no" : recipe.augment);
 }
 
 void save_recipe(const Recipe& recipe, const std::filesystem::path& path) {

@@ -56,7 +56,7 @@ int64_t batch_size_for(const Recipe& recipe, int64_t samples);
 optim::Schedule make_schedule(const Recipe& recipe, int64_t steps);
 std::optional<data::Augmentation> make_augmentation(const Recipe& recipe);
 
-/// Such as "adamw at 0.002, cosine schedule, 20 epochs in batches of 128, affine augmentation".
+/// Such as "adamw at 0.002 (cosine), 20 epochs, batches of 128, affine augmentation".
 std::string describe(const Recipe& recipe);
 
 void save_recipe(const Recipe& recipe, const std::filesystem::path& path);

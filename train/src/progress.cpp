@@ -16,6 +16,7 @@ namespace {
 constexpr std::chrono::milliseconds terminal_interval{100};
 constexpr std::chrono::milliseconds log_interval{30'000};
 constexpr int shortest_bar = 5, longest_bar = 30;
+constexpr int room_for_ctrl_c = 3;  // a terminal echoes it as ^C
 
 bool stderr_can_redraw() {
   const char* kind = std::getenv("TERM");
@@ -46,7 +47,7 @@ ProgressBar::ProgressBar() : on_terminal_(stderr_can_redraw()) { wait_from_now()
 
 void ProgressBar::show(std::string_view label, double fraction, std::string_view details) {
   if (on_terminal_) {
-    redraw(line_within(terminal_width() - 1, label, fraction, details));
+    redraw(line_within(std::max(terminal_width() - room_for_ctrl_c, 0), label, fraction, details));
     drawn_ = true;
   } else {
     log_info(fmt::format("{}  {:.0f}%  {}", label, 100 * fraction, details));

@@ -22,9 +22,11 @@ void Reporter::after_step(Clock::time_point now) {
 void Reporter::after_epoch() {
   if (options_.quiet) return;
   const EpochRecord& epoch = state_.history.epochs.back();
-  std::string line = fmt::format("{}  {}", epoch_label(epoch.epoch), to_string(epoch.train));
-  if (epoch.validation.samples > 0) line += "  |  validation " + to_string(epoch.validation);
-  say(fmt::format("{}  {}  {}", line, samples_per_second(), format_duration(epoch.seconds)));
+  // A terminal's line has room for one of the two.
+  const std::string extra =
+      epoch.validation.samples > 0 ? "val " + to_string(epoch.validation) : samples_per_second();
+  say(fmt::format("{}  {}  {}  {}", epoch_label(epoch.epoch), to_string(epoch.train), extra,
+                  format_duration(epoch.seconds)));
 }
 
 void Reporter::say(std::string_view line) {
