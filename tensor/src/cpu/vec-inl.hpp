@@ -128,10 +128,15 @@ HWY_INLINE void store(Like<T> x, T* to) {
   hn::StoreU(x.raw, Tag<T>(), to);
 }
 
+// AVX2 and AVX-512 can load and store part of a vector, in a way that sanitizers cannot follow.
+#undef TAPEGRAD_HAS_MASKED_ACCESS
+#define TAPEGRAD_HAS_MASKED_ACCESS \
+  (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !HWY_IS_ASAN && !HWY_IS_TSAN)
+
 /// The first `count` lanes from memory, and zeros. Reads nothing beyond them.
 template <class T>
 HWY_INLINE Vec<T> load_first(int64_t count, const T* from) {
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if !TAPEGRAD_HAS_MASKED_ACCESS
   T padded[lanes<T>] = {};
   std::memcpy(padded, from, count * sizeof(T));
   return load(padded);
@@ -142,7 +147,7 @@ HWY_INLINE Vec<T> load_first(int64_t count, const T* from) {
 
 template <class T>
 HWY_INLINE void store_first(int64_t count, Like<T> x, T* to) {
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if !TAPEGRAD_HAS_MASKED_ACCESS
   T padded[lanes<T>];
   store(x, padded);
   std::memcpy(to, padded, count * sizeof(T));

@@ -52,6 +52,14 @@ class Tensor {
  public:
   /// No tensor yet. Everything but `defined` and assignment throws on it.
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  /// Points this handle elsewhere. Only a variable can be assigned: `x[2] = y` would change
+  /// nothing, so it does not compile. Use `assign(x[2], y)` or `select_scatter`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+  ~Tensor() = default;
+
   /// Row-major elements that nothing has set yet.
   static Tensor uninitialized(const Shape& shape, DType dtype);
   /// The same in another order: `strides` must leave no gaps.
@@ -105,8 +113,8 @@ class Tensor {
     return {static_cast<T*>(mutable_address()), static_cast<size_t>(numel())};
   }
 
-  /// `t[2]`, `t[mask]`: the differentiable `index(t, key)` of <tapegrad/autograd.hpp>.
-  template <class Key>
+  /// `t[2]`, `t[{1, 2}]`, `t[mask]`: the differentiable `index(t, key)` of <tapegrad/autograd.hpp>.
+  template <class Key = Shape>
   Tensor operator[](const Key& key) const {
     return index(*this, key);
   }
