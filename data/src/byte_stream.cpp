@@ -19,10 +19,15 @@ void ByteStream::Close::operator()(z_stream* inflater) const {
   delete inflater;
 }
 
-ByteStream ByteStream::of_file(std::string_view op, const std::filesystem::path& path) {
+uint64_t size_of_file(std::string_view op, const std::filesystem::path& path) {
   std::error_code error;
   const uint64_t size = std::filesystem::file_size(path, error);
   if (error) fail(op, "{}", error.message());
+  return size;
+}
+
+ByteStream ByteStream::of_file(std::string_view op, const std::filesystem::path& path) {
+  const uint64_t size = size_of_file(op, path);
   return {op, std::fopen(path.c_str(), "rb"), size};
 }
 

@@ -41,6 +41,9 @@ class ByteStream {
   bool between_members_ = false;  // gzip files may be joined end to end
 };
 
+/// Throws from `op` if `path` is not a file.
+uint64_t size_of_file(std::string_view op, const std::filesystem::path& path);
+
 /// The result of `body`. An Error from it gains the file's name: `op (path): cause`.
 template <class Body>
 auto naming_file(const std::filesystem::path& path, const Body& body) {

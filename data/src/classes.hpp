@@ -6,6 +6,8 @@
 
 namespace tapegrad::data {
 
+inline bool is_whole(double label) { return label == static_cast<double>(convert<int64_t>(label)); }
+
 /// Turns each sample's label into a class number. Classes are in the order of their names: by value
 /// where those are numbers, so the labels 0 to 9 are the classes 0 to 9.
 class ClassLabels {

@@ -3,6 +3,7 @@
 #include <tapegrad/tensor/error.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "text.hpp"
 
@@ -23,6 +24,13 @@ Listing list_folder(std::string_view op, const Path& folder) {
   std::ranges::sort(listing.files);
   std::ranges::sort(listing.folders);
   return listing;
+}
+
+bool is_picture_file(const Path& file) {
+  static constexpr std::array extensions{".png", ".jpg",  ".jpeg", ".jfif", ".bmp",  ".gif",
+                                         ".pgm", ".ppm",  ".pbm",  ".pnm",  ".heic", ".heif",
+                                         ".tif", ".tiff", ".webp", ".avif", ".jxl"};
+  return std::ranges::count(extensions, lower_case(file.extension().string())) != 0;
 }
 
 std::string plain_name(const Path& path) {

@@ -52,8 +52,7 @@ ClassLabels read_labels(const Path& file) {
     fail(op, "its shape, {}, is not that of labels", numbers.shape());
   ClassLabels labels;
   for (const double label : numbers.to_vector<double>()) {
-    if (label != static_cast<double>(convert<int64_t>(label)))
-      fail(op, "the label {} is not a whole number", label);
+    if (!is_whole(label)) fail(op, "the label {} is not a whole number", label);
     labels.add(label);
   }
   return labels;

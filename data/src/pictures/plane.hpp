@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace tapegrad::data {
+
+/// One channel of a picture, to work on.
+struct Plane {
+  Plane() = default;
+  Plane(int64_t height, int64_t width) : height(height), width(width), values(height * width) {}
+
+  float& operator()(int64_t y, int64_t x) { return values[y * width + x]; }
+  float operator()(int64_t y, int64_t x) const { return values[y * width + x]; }
+  /// 0 beyond the edges.
+  float or_zero(int64_t y, int64_t x) const {
+    return y >= 0 && y < height && x >= 0 && x < width ? (*this)(y, x) : 0;
+  }
+  int64_t longer_side() const { return height > width ? height : width; }
+
+  int64_t height = 0, width = 0;
+  std::vector<float> values;
+};
+
+/// Averages where it shrinks, and is bilinear where it grows.
+Plane resized(const Plane& plane, int64_t height, int64_t width);
+/// The same from rows of `from_width` bytes, whose range it keeps.
+Plane resized(std::span<const uint8_t> pixels, int64_t from_width, int64_t height, int64_t width);
+
+}  // namespace tapegrad::data
