@@ -1,0 +1,140 @@
+#include <tapegrad/autograd/ops/activations.hpp>
+#include <tapegrad/autograd/ops/arithmetic.hpp>
+#include <tapegrad/autograd/ops/attention.hpp>
+#include <tapegrad/autograd/ops/compare.hpp>
+#include <tapegrad/autograd/ops/matmul.hpp>
+#include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/ops/views.hpp>
+#include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/attention.hpp>
+#include <tapegrad/tensor/kernels/views.hpp>
+#include <tapegrad/tensor/print.hpp>
+
+#include <cmath>
+#include <limits>
+
+#include "ops/fused.hpp"
+
+namespace tapegrad {
+namespace {
+
+using kernels::Attention;
+using kernels::uninitialized_rows_like;
+
+constexpr std::string_view op = "attention";
+constexpr double hidden = -std::numeric_limits<double>::infinity();
+
+Shape leading_axes(const Tensor& x) { return x.shape().subrange(0, x.dim() - 2); }
+
+Shape stack_of_matrices(Shape stack, int64_t rows, int64_t columns) {
+  stack.push_back(rows);
+  stack.push_back(columns);
+  return stack;
+}
+
+Tensor additive_mask(const Tensor& mask, const Shape& scores, DType dtype) {
+  if (!mask.defined()) return mask;
+  if (!broadcasts_to(mask.shape(), scores)) {
+    fail(op, "mask {} does not broadcast to the scores {}", mask.shape(), scores);
+  }
+  if (mask.dtype() == DType::boolean) return where(mask, zeros({}, dtype), hidden);
+  if (!is_floating(mask.dtype())) fail(op, "a mask must be bool, f32 or f64, not {}", mask.dtype());
+  return to(mask, dtype);
+}
+
+// Checks the arguments, broadcasts them and settles the defaults.
+Attention describe(const Tensor& query, const Tensor& key, const Tensor& value,
+                   const AttentionOptions& options) {
+  require_floating(op, query);
+  require_same_dtype(op, query, key);
+  require_same_dtype(op, query, value);
+  if (std::min({query.dim(), key.dim(), value.dim()}) < 2 || query.size(-1) != key.size(-1) ||
+      key.size(-2) != value.size(-2)) {
+    fail(op, "query {}, key {} and value {} must be [..., L, E], [..., S, E] and [..., S, V]",
+         query.shape(), key.shape(), value.shape());
+  }
+  const double p = options.dropout_p;
+  if (!(p >= 0 && p <= 1)) fail(op, "dropout_p must be between 0 and 1, not {}", p);
+
+  const Shape stack = broadcast_shapes(
+      op, broadcast_shapes(op, leading_axes(query), leading_axes(key)), leading_axes(value));
+  const auto stacked = [&](const Tensor& x) {
+    return leading_axes(x) == stack ? x : expand(x, stack_of_matrices(stack, -1, -1));
+  };
+  const Shape scores = stack_of_matrices(stack, query.size(-2), key.size(-2));
+  const auto depth = static_cast<double>(std::max<int64_t>(query.size(-1), 1));
+  return {stacked(query),
+          stacked(key),
+          stacked(value),
+          additive_mask(options.attn_mask, scores, query.dtype()),
+          options.is_causal,
+          options.scale.value_or(1 / std::sqrt(depth)),
+          p,
+          p > 0 ? next_random_stream() : RandomStream(0)};
+}
+
+Tensor weights_of(const Attention& a) {
+  Tensor scores = matmul(a.query, transpose(a.key, -2, -1)) * a.scale;
+  if (a.mask.defined()) scores += a.mask;
+  if (a.is_causal) {
+    scores = masked_fill(scores, arange(a.key.size(-2)) > unsqueeze(arange(a.query.size(-2)), 1),
+                         hidden);
+  }
+  const Tensor sees_nothing = sum(scores != hidden, -1, true) == 0;
+  return masked_fill(softmax(masked_fill(scores, sees_nothing, 0), -1), sees_nothing, 0);
+}
+
+// `a` in plain ops, on other tensors of the same values.
+Tensor definition(Attention a, const Tensor& query, const Tensor& key, const Tensor& value,
+                  const Tensor& mask) {
+  std::tie(a.query, a.key, a.value, a.mask) = std::tie(query, key, value, mask);
+  const Tensor weights = weights_of(a);
+  return matmul(a.dropout > 0 ? weights * kernels::attention_dropout_mask(a) : weights, value);
+}
+
+Tensor room_for(const Tensor& x) { return uninitialized_rows_like(x, x.size(-1)); }
+
+// The mask is the last input of both ops.
+Tensor room_for_mask(const Attention& a, const Backward& backward) {
+  if (!backward.wanted.back()) return {};
+  return uninitialized_rows_like(a.query, a.key.size(-2));
+}
+
+}  // namespace
+
+Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                                    const AttentionOptions& options) {
+  const Attention a = describe(query, key, value, options);
+  return record_fused(
+      op, kernels::attention(a), {a.query, a.key, a.value, a.mask},
+      [a](const Backward& backward) {
+        const kernels::AttentionGradients g{room_for(a.query), room_for(a.key), room_for(a.value),
+                                            room_for_mask(a, backward)};
+        kernels::attention_backward(a, backward.gradient, g);
+        return std::vector{g.query, g.key, g.value, g.scores};
+      },
+      [a](const std::vector<Tensor>& in) { return definition(a, in[0], in[1], in[2], in[3]); });
+}
+
+Tensor packed_attention(const Tensor& qkv, const AttentionOptions& options) {
+  if (qkv.dim() < 3 || qkv.size(0) != 3) fail(op, "qkv {} must be [3, ..., L, E]", qkv.shape());
+  const auto part = [](const Tensor& x, int i) { return kernels::select(x, 0, i); };
+  const Attention a = describe(part(qkv, 0), part(qkv, 1), part(qkv, 2), options);
+  return record_fused(
+      op, kernels::attention(a), {qkv, a.mask},
+      [a, qkv, part](const Backward& backward) {
+        const Tensor g = room_for(qkv), scores = room_for_mask(a, backward);
+        kernels::attention_backward(a, backward.gradient,
+                                    {part(g, 0), part(g, 1), part(g, 2), scores});
+        return std::vector{g, scores};
+      },
+      [a](const std::vector<Tensor>& in) {
+        return definition(a, select(in[0], 0, 0), select(in[0], 0, 1), select(in[0], 0, 2), in[1]);
+      });
+}
+
+Tensor attention_weights(const Tensor& query, const Tensor& key, const AttentionOptions& options) {
+  return weights_of(describe(query, key, key, options));
+}
+
+}  // namespace tapegrad

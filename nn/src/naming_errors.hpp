@@ -1,0 +1,18 @@
+#pragma once
+
+#include "module_access.hpp"
+
+namespace tapegrad::nn {
+
+/// Runs `body`, adding the name of `module` to any error, as a Layer's `operator()` does.
+template <class Body>
+auto naming_errors(const Module& module, const Body& body) {
+  try {
+    return body();
+  } catch (Error& error) {
+    error.name_layer(ModuleAccess::path(module));
+    throw;
+  }
+}
+
+}  // namespace tapegrad::nn
