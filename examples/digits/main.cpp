@@ -1,0 +1,253 @@
+// The command line of `digits`. The commands themselves are in the files named after them.
+#include <tapegrad/tensor/threads.hpp>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+#include <csignal>
+
+#include "commands.hpp"
+#include "compare.hpp"
+#include "download.hpp"
+#include "optimizers.hpp"
+#include "pictures.hpp"
+#include "recipe.hpp"
+
+namespace digits {
+namespace {
+
+constexpr const char* data_help = "IDX folder, CSV, class folders, mnist or bundled";
+
+/// Puts after a flag only the kind of its value.
+struct PlainHelp : CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 ? "" : " " + option->get_type_name();
+  }
+};
+
+void offer(CLI::Option* option, const std::vector<std::string>& choices) {
+  option->type_name(fmt::to_string(fmt::join(choices, "|")))
+      ->check(CLI::IsMember(choices).description(""));
+}
+
+/// What the command line said, and how the command went.
+struct Invocation {
+  TrainOptions train;
+  Json recipe_flags = Json::object();
+  EvalOptions eval;
+  PredictOptions predict;
+  CompareOptions compare;
+  std::string mirror = default_mirror;
+  int status = 0;
+};
+
+int64_t parse_count(const std::string& flag, std::string_view text, const char* other_word) {
+  int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error == std::errc() && end == text.data() + text.size() && count > 0) return count;
+  throw CLI::ValidationError(
+      flag, fmt::format("\"{}\" is neither a positive whole number nor \"{}\"", text, other_word));
+}
+
+Json parse_widths(const std::string& flag, const std::string& text) {
+  Json widths = Json::array();
+  if (text == "none") return widths;
+  for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find(',', start), text.size());
+    widths.push_back(parse_count(flag, text.substr(start, end - start), "none"));
+  }
+  return widths;
+}
+
+Json parse_batch_size(const std::string& flag, const std::string& text) {
+  return text == "full" ? full_batch : parse_count(flag, text, "full");
+}
+
+Json parse_source(const std::string& /*flag*/, const std::string& text) {
+  return absolute_source(text);
+}
+
+/// Adds flags that change the recipe. Only those that are given are noted, so that they can
+/// override a preset, and be checked against a run that is resumed.
+struct RecipeFlags {
+  CLI::App& command;
+  Json& given;
+  std::string group{};
+
+  template <class T>
+  CLI::Option* add(const std::string& flag, const char* kind, const std::string& help,
+                   const std::function<Json(const std::string&, const T&)>& parse = {}) const {
+    std::string field = flag.substr(2);
+    std::ranges::replace(field, '-', '_');
+    const auto note = [&given = given, flag, field, parse](const T& value) {
+      given[field] = parse ? parse(flag, value) : Json(value);
+    };
+    return command.add_option_function<T>(flag, note, help)->type_name(kind)->group(group);
+  }
+
+  void choice(const std::string& flag, const std::vector<std::string>& names,
+              const std::string& help) const {
+    offer(add<std::string>(flag, "", help), names);
+  }
+};
+
+void add_recipe_flags(CLI::App& command, Json& given) {
+  using Text = std::string;
+  RecipeFlags flags{command, given, "Data"};
+  flags.add<Text>("--data", "PATH", fmt::format("{} [bundled]", data_help), parse_source);
+  flags.choice("--prepare", preparation_names(), "How pictures become inputs [handwriting]");
+  flags.choice("--augment", augmentation_names(), "Random distortion of each image [affine]");
+  flags.add<double>("--validation", "FRACTION", "Hold out this much, to score each epoch on [0]");
+
+  flags.group = "Model";
+  flags.choice("--preset", {"default", "best"}, "A whole recipe; other flags override its parts");
+  flags.choice("--model", {"mlp", "cnn"}, "Fully connected, or convolutional [mlp]");
+  flags.add<Text>("--hidden", "N,N,...", "Hidden layers, or \"none\" [512,256]", parse_widths);
+  flags.add<Text>("--channels", "N,N,...", "A CNN's convolution blocks", parse_widths);
+  flags.add<int64_t>("--kernel", "N", "The side of a CNN's kernels");
+  flags.add<double>("--dropout", "P", "Dropout after each hidden layer [0]");
+
+  flags.group = "Training";
+  flags.choice("--optimizer", optimizer_names(), "The update rule [adamw]");
+  flags.add<double>("--lr", "X", "The learning rate [one that suits the optimizer]");
+  flags.add<double>("--weight-decay", "X",
+                    "Pull of the weights towards 0 [0.01 for adamw, else 0]");
+  flags.add<Text>("--batch-size", "N|full", "Images in each step [128]", parse_batch_size);
+  flags.add<int64_t>("--epochs", "N", "Passes over the data [20; more if it makes few batches]");
+  flags.choice("--schedule", schedule_names(), "How the rate changes [cosine]");
+  flags.add<double>("--warmup", "FRACTION", "The share of the steps in which the rate rises [0]");
+  flags.add<double>("--label-smoothing", "X", "The share of a label spread over all classes [0]");
+  flags.add<int64_t>("--patience", "N", "Stop after N epochs without a better validation accuracy");
+  flags.add<int64_t>("--seed", "N", "One seed gives one model, at any thread count [0]");
+}
+
+CLI::App& add_command(CLI::App& app, const char* name, const char* help, bool& json) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_flag("--json", json, "Print only JSON on stdout, an object a line");
+  command.add_option_function<int>("--threads", set_num_threads, "Threads to use [every core]")
+      ->type_name("N")
+      ->check(CLI::Range(1, 4096).description(""));
+  return command;
+}
+
+void add_weights_flag(CLI::App& command, std::filesystem::path& weights) {
+  command.add_option("--weights", weights, "A model, or the folder of its run [the newest run]")
+      ->type_name("FILE");
+}
+
+void add_data_flag(CLI::App& command, std::string& data, const char* usual) {
+  const auto note = [&data](const std::string& source) { data = absolute_source(source); };
+  command
+      .add_option_function<std::string>("--data", note, fmt::format("{} [{}]", data_help, usual))
+      ->type_name("PATH");
+}
+
+void add_train(CLI::App& app, Invocation& call) {
+  TrainOptions& options = call.train;
+  CLI::App& command = add_command(app, "train", "Train a classifier", options.json);
+  command.add_option("--out", options.out, "The folder of the run [a new one under runs/]")
+      ->type_name("DIR");
+  CLI::Option* resume =
+      command.add_flag("--resume", options.resume, "Go on with the run in --out, or the newest");
+  command.add_flag("--overwrite", options.overwrite, "Replace the run in --out")->excludes(resume);
+  command.add_option("--checkpoint-every", options.checkpoint_every, "Time between saves [10]")
+      ->type_name("SECONDS");
+  add_recipe_flags(command, call.recipe_flags);
+  command.footer("Defaults are in brackets; --model cnn and --preset best bring their own.");
+  command.callback([&] { call.status = train(options, call.recipe_flags); });
+}
+
+void add_eval(CLI::App& app, Invocation& call) {
+  EvalOptions& options = call.eval;
+  CLI::App& command = add_command(app, "eval", "Measure a model's accuracy", options.json);
+  add_weights_flag(command, options.weights);
+  add_data_flag(command, options.data, "the data of its run");
+  command.callback([&] { call.status = eval(options); });
+}
+
+void add_predict(CLI::App& app, Invocation& call) {
+  PredictOptions& options = call.predict;
+  CLI::App& command = add_command(app, "predict", "Read the digits in pictures", options.json);
+  command
+      .add_option("IMAGE", options.images, "Photos, scans or drawings: PNG, JPEG, BMP, GIF, PNM")
+      ->type_name("")
+      ->required();
+  add_weights_flag(command, options.weights);
+  CLI::Option* multi = command.add_flag("--multi", options.multi, "Read a row of separate digits");
+  CLI::Option* prepare = command.add_option("--prepare", options.prepare,
+                                            "How pictures become inputs [as in training]");
+  offer(prepare->excludes(multi), preparation_names());
+  command.add_option("--top", options.top, "How many guesses to list [3]")->type_name("N");
+  command.add_flag("--show", options.show, "Draw what the network saw");
+  command.add_option("--save-inputs", options.save_inputs, "Save what the network saw, as PNG")
+      ->type_name("DIR");
+  command.callback([&] { call.status = predict(options); });
+}
+
+void add_compare(CLI::App& app, Invocation& call) {
+  CompareOptions& options = call.compare;
+  CLI::App& command =
+      add_command(app, "compare", "Race optimizers and batch sizes in a report", options.json);
+  add_data_flag(command, options.data, "bundled");
+  command.add_option("--out", options.out, "The folder for report.html [a new one under runs/]")
+      ->type_name("DIR");
+  command.callback([&] { compare(options); });
+}
+
+void add_download(CLI::App& app, Invocation& call) {
+  CLI::App& command = *app.add_subcommand("download", "Fetch all of MNIST, for --data mnist");
+  command.add_option("--mirror", call.mirror, fmt::format("Where from [{}]", default_mirror))
+      ->type_name("URL");
+  command.callback([&] {
+    download(call.mirror, mnist_files, mnist_folder());
+    print_line(fmt::format("MNIST is in {}", printable(mnist_folder().string())));
+    print_line("train on it with: digits train --data mnist");
+  });
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Train a network to read handwritten digits, and try it on your own.", "digits");
+  app.set_version_flag("--version", "digits " DIGITS_VERSION);
+  app.formatter(std::make_shared<PlainHelp>());
+  app.get_formatter()->column_width(32);
+  app.require_subcommand(0, 1);
+  Invocation call;
+  for (const auto add : {add_train, add_eval, add_predict, add_compare, add_download}) {
+    add(app, call);
+  }
+  app.footer(
+      "Examples:\n"
+      "  digits train                  a few seconds, on the bundled digits\n"
+      "  digits predict photo.jpg      with the model of the newest run\n"
+      "  digits download && digits train --data mnist --model cnn\n"
+      "  digits train --help           every flag of a command");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    print_error(fmt::format("{} (see --help)", error.what()));
+    return exit_bad_usage;
+  }
+  if (!app.get_subcommands().empty()) return call.status;
+  std::fputs(app.help().c_str(), stderr);
+  return exit_bad_usage;
+}
+
+}  // namespace
+}  // namespace digits
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error, like a full disk
+  try {
+    return digits::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    digits::print_error("out of memory; try smaller batches, layers or data");
+  } catch (const std::exception& error) {
+    digits::print_error(error.what());
+  }
+  return digits::exit_failed;
+}
