@@ -2,7 +2,7 @@
 set(shared cpp/main.cpp cpp/op_jobs.cpp)
 
 add_executable(bench_tapegrad ${shared} cpp/tapegrad_jobs.cpp)
-target_link_libraries(bench_tapegrad PRIVATE tapegrad::tapegrad)
+target_link_libraries(bench_tapegrad PRIVATE tapegrad::tapegrad hwy::hwy)
 tapegrad_compile_options(bench_tapegrad)
 
 add_executable(bench_chart cpp/chart.cpp)

@@ -20,7 +20,6 @@ HEADLINE = list(BATCH_SIZES)
 BATCH_SIZES |= {"transformer": 32, "lstm": 32, "inference": 1}
 RULES = "sgd momentum nesterov adagrad rmsprop adadelta adam amsgrad adamw lion"
 AVX2_ONLY = {
-    "TAPEGRAD_MAX_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
