@@ -51,16 +51,23 @@ std::string absolute_source(const std::string& source) {
   return fs::weakly_canonical(fs::absolute(source)).string();
 }
 
-Data load_data(const std::string& source, const std::string& prepare, const Shape& picture_shape) {
+Data load_as_given(const std::string& source, const std::string& prepare,
+                   const Shape& picture_shape) {
   const auto to_input_or_blank = [&](const Tensor& picture) {
     return to_input(picture, prepare, picture_shape).value_or(zeros(picture_shape));
   };
   const data::Splits given = read_source(source, {.prepare = to_input_or_blank});
-  const std::string fingerprint = fingerprint_of(given.train);
-  if (!given.test.empty()) return {given.train, given.test, {}, fingerprint};
-  // The seed is fixed, so that every run and `eval` agree on which samples are for testing.
-  const data::Splits parts = data::split(given.train, test_fraction, 0);
-  return {parts.train, parts.test, given.train, fingerprint};
+  return {.train = given.train, .test = given.test, .fingerprint = fingerprint_of(given.train)};
+}
+
+Data with_test_part(const Data& data) {
+  if (!data.test.empty()) return data;
+  const data::Splits parts = data::split(data.train, test_fraction, 0);
+  return {parts.train, parts.test, true, data.fingerprint};
+}
+
+Data load_data(const std::string& source, const std::string& prepare) {
+  return with_test_part(load_as_given(source, prepare, {1, 28, 28}));
 }
 
 std::string describe_source(const std::string& source) {
@@ -72,7 +79,7 @@ void announce(const std::string& source, const Data& data) {
   log_info(fmt::format("data:   {}", describe_source(source)));
   log_info(fmt::format("        {} training and {} test images in {} classes", data.train.size(),
                        data.test.size(), data.train.class_names().size()));
-  if (!data.whole.empty()) {
+  if (data.test_held_out) {
     log_info(fmt::format("        it has no test part, so {:.0f}% of each class is held out",
                          100 * test_fraction));
   }

@@ -13,7 +13,7 @@ inline constexpr std::string_view bundled_data = "bundled", downloaded_data = "m
 
 struct Data {
   data::Dataset train, test;
-  data::Dataset whole{};      ///< both together, if `test` had to be held out
+  bool test_held_out = false;
   std::string fingerprint{};  ///< tells this data from other data, wherever it is kept
 };
 
@@ -21,9 +21,14 @@ struct Data {
 /// happens to have one of those two names wins.
 std::string absolute_source(const std::string& source);
 
-/// Loads what --data names. The pictures of a folder become inputs of that shape, by `prepare`.
-Data load_data(const std::string& source, const std::string& prepare = "handwriting",
-               const Shape& picture_shape = {1, 28, 28});
+/// Loads what --data names, which may have no test part. The pictures of a folder become inputs of
+/// that shape, by `prepare`.
+Data load_as_given(const std::string& source, const std::string& prepare,
+                   const Shape& picture_shape);
+/// If there is no test part, holds one out: always the same.
+Data with_test_part(const Data& data);
+/// Both, for training.
+Data load_data(const std::string& source, const std::string& prepare = "handwriting");
 
 std::string describe_source(const std::string& source);
 /// Says on stderr which data this is, and how it is divided.

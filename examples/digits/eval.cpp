@@ -17,8 +17,9 @@ std::string source_of_run(const std::filesystem::path& weights) {
 }
 
 // Data without a test part is all for testing, unless the model has learnt from the rest of it.
-const data::Dataset& unseen_part(const Data& data, const Model& model) {
-  return data.whole.empty() || data.fingerprint == model.trained_on ? data.test : data.whole;
+data::Dataset unseen_part(const Data& data, const Model& model) {
+  if (data.fingerprint == model.trained_on) return with_test_part(data).test;
+  return data.test.empty() ? data.train : data.test;
 }
 
 }  // namespace
@@ -28,14 +29,14 @@ int eval(const EvalOptions& options) {
   Model model = load_model(weights);
   const Shape input = model.architecture.input;
   const std::string source = options.data.empty() ? source_of_run(weights) : options.data;
-  const Data data = load_data(source, model.architecture.prepare, input);
-  const data::Dataset samples = unseen_part(data, model).with_classes(model.architecture.classes);
+  const Data data = load_as_given(source, model.architecture.prepare, input);
+  const data::Dataset samples = unseen_part(data, model);
   if (samples.input_shape() != input) {
     fail(source, "its images are {}, but the model takes {}", samples.input_shape(), input);
   }
   log_info(fmt::format("testing on {} images from {}", samples.size(), describe_source(source)));
 
-  const Scores test = score(model, samples);
+  const Scores test = score(model, samples.with_classes(model.architecture.classes));
   if (options.json) {
     Json outcome = test_as_json(test);
     outcome["model"] = weights.string();

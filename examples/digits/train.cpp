@@ -19,7 +19,6 @@ using Clock = std::chrono::steady_clock;
 Data load_training_data(const Recipe& recipe) {
   Data data = load_data(recipe.data, recipe.prepare);
   if (data.train.class_names().size() < 2) fail(recipe.data, "there must be at least two classes");
-  if (data.test.empty()) fail(recipe.data, "there are too few images to keep some for testing");
   return data;
 }
 

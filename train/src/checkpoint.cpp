@@ -78,12 +78,12 @@ void Checkpoint::save() const {
 void Checkpoint::load() const {
   const TensorFile file = load_safetensors(options.path);
   Progress progress = read_progress(file, options.path.string(), setup);
+  if (options.on_load) options.on_load(file);
   nn::load_state(model, tensors_under(model_prefix, file));
   optimizer.import_state(file);
   loader.seek(progress.loader);
   state = std::move(progress.run);
   state.best_weights = tensors_under(best_prefix, file);
-  if (options.on_load) options.on_load(file);
   set_random_state(progress.random);
 }
 

@@ -31,10 +31,6 @@ FitData::FitData(const nn::Module& model, data::DataLoader& loader, const FitOpt
     : given_(loader), validation_(options.validation) {
   if (options.validation_split > 0) {
     data::Splits parts = data::split(loader.dataset(), options.validation_split);
-    if (parts.test.empty()) {
-      fail("fit", "a validation split of {} holds out none of {} samples", options.validation_split,
-           loader.dataset().size());
-    }
     after_split_.emplace(std::move(parts.train), loader.options());
     validation_.emplace(std::move(parts.test));
   }

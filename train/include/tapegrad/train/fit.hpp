@@ -16,6 +16,7 @@ struct CheckpointOptions {
   bool pass_on_signals = true;
   /// For state of your own, such as a moving average of the weights.
   std::function<void(TensorFile& checkpoint)> on_save{};
+  /// Called before anything else is restored, so it can refuse a checkpoint by throwing.
   std::function<void(const TensorFile& checkpoint)> on_load{};
 };
 

@@ -1,0 +1,91 @@
+#include <tapegrad/autograd.hpp>
+#include <tapegrad/data.hpp>
+
+#include "bundled.hpp"
+#include "output.hpp"
+#include "program.hpp"
+
+using namespace tapegrad;
+using namespace digits;
+using namespace digits::testing;
+
+namespace {
+
+/// Bundled test digit number `index`, as dark ink on a larger white sheet, and its label.
+std::pair<Tensor, int> handwritten(int64_t index) {
+  static const data::Dataset samples = bundled_digits().test;
+  const data::Batch sample = samples.stored(std::array{index});
+  const Tensor dark = to(255 - to(sample.inputs[0], DType::i64), DType::u8);
+  return {data::resize(dark, 112, 112), sample.targets.item<int>()};
+}
+
+void train_on_bundled(const Workplace& here) {
+  here.succeed("train --hidden 64 --epochs 4 --lr 0.01 --batch-size 64");
+}
+
+}  // namespace
+
+TEST_CASE("predict reads pictures, and goes on past a bad one") {
+  const Workplace here;
+  train_on_bundled(here);
+  constexpr int count = 20;
+  std::string files;
+  for (int i = 0; i < count; ++i) {
+    data::save_png(handwritten(i).first, here / fmt::format("{}.png", i));
+    files += fmt::format(" {}.png", i);
+  }
+  data::save_png(full({1, 50, 50}, 255, DType::u8), here / "blank.png");
+  here.write("cut.png", here.read("0.png").substr(0, 100));
+
+  const Outcome outcome = here.run("predict --json cut.png blank.png" + files);
+  outcome.check_refused("cut.png");
+  const std::vector<Json> answers = outcome.objects();
+  REQUIRE(answers.size() == 2 + count);
+  CHECK(answers[0]["digit"].is_null());
+  CHECK(answers[1]["error"] == "no digit found");
+  int right = 0;
+  for (int i = 0; i < count; ++i) {
+    const Json& answer = answers[2 + i];
+    CHECK(answer["file"] == fmt::format("{}.png", i));
+    REQUIRE(answer["runners_up"].size() == 2);
+    CHECK(answer["confidence"] >= answer["runners_up"][0]["confidence"]);
+    if (answer["digit"] == handwritten(i).second) ++right;
+  }
+  CHECK(right >= 16);
+
+  const Outcome text = here.succeed("predict 0.png blank.png 0.png --show --save-inputs seen");
+  CHECK_THAT(text.out, mentions(fmt::format("0.png: {} (", answers[2]["digit"].get<int>())) &&
+                           mentions("█") && mentions("blank.png: no digit found"));
+  CHECK(data::load_picture(here / "seen/0.seen.png").shape() == Shape{1, 28, 28});
+  CHECK(here.has("seen/0.seen-2.png"));
+
+  data::save_png(cat({handwritten(0).first, handwritten(1).first, handwritten(2).first}, 2),
+                 here / "row.png");
+  const Json row = here.result_of("predict --multi row.png");
+  CHECK(row["digits"].size() == 3);
+  std::string one_by_one;
+  for (int i = 0; i < 3; ++i) one_by_one += answers[2 + i]["class"].get<std::string>();
+  CHECK(row["text"] == one_by_one);
+}
+
+TEST_CASE("classes are named after folders, and names stay text") {
+  const Workplace here;
+  const std::string dark = "<script>\"dark\"", light = "=007,light";
+  for (int i = 0; i < 10; ++i) {
+    here.write(fmt::format("pictures/{}/{}.png", dark, i),
+               data::encode_png(full({1, 9, 9}, i, DType::u8)));
+    here.write(fmt::format("pictures/{}/{}.png", light, i),
+               data::encode_png(full({1, 9, 9}, 255 - i, DType::u8)));
+  }
+  here.write("pictures/.DS_Store", "stray");
+  const Json trained = here.result_of(
+      "train --data pictures --prepare resize --hidden none --augment none --lr 0.01 --out run");
+  CHECK(trained["test_accuracy"] == 1);
+  CHECK(here.read("run/report.html").find(dark) == std::string::npos);
+
+  here.write("odd\x1b\xff.png", data::encode_png(zeros({1, 30, 40}, DType::u8)));
+  const Json answer = here.result_of("predict --weights run odd*.png");
+  CHECK(answer["class"] == dark);
+  CHECK(answer["runners_up"][0]["digit"] == light);
+  CHECK(here.succeed("predict --weights run odd*.png").out.find('\x1b') == std::string::npos);
+}
