@@ -22,13 +22,13 @@ std::vector<Method> optimizer_methods(const data::Dataset& samples) {
 }
 
 std::vector<Method> batch_size_methods(const data::Dataset& samples) {
-  constexpr int64_t epochs = 3;
-  std::vector<Method> methods{{"full batch", "sgd", samples, samples.size(), 10 * epochs}};
-  for (const int64_t size : {256, 128, 64, 32}) {
-    methods.push_back({fmt::format("batch {}", size), "sgd", samples, size, epochs});
-  }
-  methods.push_back({"one sample", "sgd", samples, 1, epochs});
-  return methods;
+  constexpr int64_t epochs = 5;
+  return {{"full batch", "sgd", samples, samples.size(), 10 * epochs, plot::Color{0x9356dc}},
+          {"batch 256", "sgd", samples, 256, epochs, plot::Color{0x9adbe6}},
+          {"batch 128", "sgd", samples, 128, epochs, plot::Color{0x45b8cc}},
+          {"batch 64", "sgd", samples, 64, epochs, plot::Color{0x0e8fa8}},
+          {"batch 32", "sgd", samples, 32, epochs, plot::Color{0x0a5a6b}},
+          {"one sample", "sgd", samples, 1, epochs, plot::Color{0xea580c}}};
 }
 
 void print_entrant(std::string_view experiment, const Entrant& entrant, bool as_json) {
@@ -131,9 +131,10 @@ void compare(const CompareOptions& options) {
 
   comparison_page(lab, results).save(report);
   if (options.json) {
-    print_json({{"report", report.string()}});
+    print_json({{"conclusion", results.claim.conclusion()}, {"report", report.string()}});
   } else {
-    print_line(fmt::format("wrote {}", printable(report.string())));
+    print_line(results.claim.conclusion());
+    print_line("report: " + printable(report.string()));
   }
 }
 

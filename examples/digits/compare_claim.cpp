@@ -38,8 +38,9 @@ std::string judgement(const Trial& trial) {
 
 std::string arrival(std::string_view name, const Run& run) {
   const std::optional<int64_t> steps = steps_to_reach(run, claimed_for_adam);
-  return steps ? fmt::format("{} is there by step {}", name, count(*steps))
-               : fmt::format("{} does not get there", name);
+  const std::string level = percent(claimed_for_adam, 0);
+  return steps ? fmt::format("{} reaches {} by step {}", name, level, count(*steps))
+               : fmt::format("{} stays below {}", name, level);
 }
 
 }  // namespace
@@ -67,9 +68,22 @@ Verdict Trial::verdict() const {
 }
 
 std::string Trial::finding() const {
-  return fmt::format("{}: {}, and {}. {}. As for {}, {} and {}.", name, outcome("descent", descent),
-                     outcome("Adam", adam), judgement(*this), percent(claimed_for_adam, 0),
-                     arrival("descent", descent), arrival("Adam", adam));
+  return fmt::format("{}: {}, and {}. {}. {}; {}.", name, outcome("descent", descent),
+                     outcome("Adam", adam), judgement(*this), arrival("Descent", descent),
+                     arrival("Adam", adam));
+}
+
+std::string ClaimTest::conclusion() const {
+  const auto holds = [](const Trial& trial) { return trial.verdict() == Verdict::holds; };
+  const Trial& best = trials.back();
+  const char* summary = "No trial bears the claim out in full";
+  if (std::ranges::any_of(trials, holds)) {
+    summary = holds(best) ? "The claim holds even against well-tuned descent"
+                          : "The claim holds only at a rate that suits Adam and not descent";
+  }
+  return fmt::format("{}: at their best rates, descent ends at {} and Adam at {}.", summary,
+                     percent(final_accuracy(best.descent), 1),
+                     percent(final_accuracy(best.adam), 1));
 }
 
 std::vector<std::string> ClaimTest::caveats() const {

@@ -40,6 +40,8 @@ struct ClaimTest {
   Sweep descent_sweep{}, adam_sweep{};
   std::vector<Trial> trials{};  ///< two at equal rates, then one with each at its best
 
+  /// What the trials say together, in a sentence.
+  std::string conclusion() const;
   /// Why the trials may not settle it: too few digits, or a best rate at the edge of its sweep.
   std::vector<std::string> caveats() const;
 };

@@ -34,7 +34,7 @@ Quantity epochs() {
 }
 
 plot::Series curve(const Method& method, const Run& run, const Quantity& y, const Quantity& x) {
-  plot::Series series{.name = method.name};
+  plot::Series series{.name = method.name, .color = method.color};
   for (const Reading& reading : run.readings) {
     series.x.push_back(x.of(reading, method));
     series.y.push_back(y.of(reading, method));
@@ -53,7 +53,7 @@ plot::Figure chart(const std::vector<Entrant>& entrants, const Quantity& y, cons
 }
 
 plot::Series sweep_curve(const Method& method, const Sweep& sweep) {
-  plot::Series series{.name = method.name};
+  plot::Series series{.name = method.name, .color = method.color};
   for (const Run& run : sweep.runs) {
     series.x.push_back(run.rate);
     series.y.push_back(run.last().accuracy);
@@ -124,7 +124,8 @@ void add_batch_sizes(plot::Page& page, const std::vector<Entrant>& entrants) {
   page.heading("Full batch, mini-batch, one sample");
   page.paragraph(fmt::format(
       "Plain gradient descent on {} samples, each batch size at its own best rate. The full batch "
-      "takes one step an epoch, so it is given more epochs. Small batches learn more from each "
+      "takes one step an epoch, so it is given more epochs. Small batches tend to learn more from "
+      "each "
       "sample, and large ones more from each step.",
       count(entrants.front().method.samples.size())));
   add_results(page, entrants);
@@ -159,9 +160,10 @@ void add_claim(plot::Page& page, const ClaimTest& claim) {
   for (const std::string& caveat : claim.caveats()) page.paragraph(caveat);
   std::vector<plot::Figure> charts;
   for (const Trial& trial : claim.trials) {
-    page.finding(trial.finding());
+    page.paragraph(trial.finding());
     charts.push_back(trial_chart(claim, trial));
   }
+  page.finding(claim.conclusion());
   charts.push_back(sweep_chart(
       {sweep_curve(claim.descent, claim.descent_sweep), sweep_curve(claim.adam, claim.adam_sweep)},
       0.08));

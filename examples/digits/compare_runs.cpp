@@ -90,7 +90,10 @@ Run Lab::train(nn::Sequential& network, const Method& method, double rate,
   };
   const auto optimizer = make_optimizer(method.optimizer, network.parameters(), rate);
   data::DataLoader loader(method.samples,
-                          {.batch_size = method.batch_size, .shuffle = true, .seed = 0});
+                          {.batch_size = std::min(method.batch_size, method.samples.size()),
+                           .shuffle = true,
+                           .drop_last = true,
+                           .seed = 0});
   try {
     fit(network, cross_entropy, *optimizer, loader,
         {.epochs = method.epochs, .on_step = take_reading, .quiet = true});

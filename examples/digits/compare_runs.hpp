@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tapegrad/train/plot.hpp>
+
 #include <functional>
 
 #include "datasets.hpp"
@@ -46,8 +48,10 @@ struct Method {
   data::Dataset samples{};
   int64_t batch_size = 64;
   int64_t epochs = 1;
+  std::optional<plot::Color> color{};
 
-  int64_t steps_per_epoch() const { return (samples.size() + batch_size - 1) / batch_size; }
+  /// A short last batch is left out: its noisy step would spoil the very reading that is judged.
+  int64_t steps_per_epoch() const { return std::max<int64_t>(samples.size() / batch_size, 1); }
   int64_t steps() const { return epochs * steps_per_epoch(); }
 };
 

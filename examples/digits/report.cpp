@@ -3,10 +3,12 @@
 #include <tapegrad/autograd.hpp>
 #include <tapegrad/train.hpp>
 
+#include <cmath>
+
 namespace digits {
 namespace {
 
-constexpr size_t most_mistakes_shown = 24;
+constexpr size_t most_mistakes_shown = 27;
 constexpr size_t most_curve_points = 250;
 constexpr plot::Color training_color{0x0e8fa8};
 constexpr plot::Color validation_color{0xea580c};
@@ -55,18 +57,20 @@ void add_epoch_curve(std::vector<plot::Series>& curves, plot::Series curve, cons
   if (!curve.y.empty()) curves.push_back(std::move(curve));
 }
 
-std::vector<plot::Figure> curve_charts(const History& history) {
+std::vector<plot::Figure> curve_charts(const History& history, double test_accuracy) {
   const plot::Series training{.name = "training", .color = training_color};
-  const plot::Series held_out{.name = "held out", .color = validation_color};
+  const plot::Series validation{.name = "validation", .color = validation_color};
   std::vector<plot::Series> losses{training_loss(history)};
   std::vector<plot::Series> accuracies;
-  add_epoch_curve(losses, held_out, history, &EpochRecord::validation, "loss");
+  add_epoch_curve(losses, validation, history, &EpochRecord::validation, "loss");
   add_epoch_curve(accuracies, training, history, &EpochRecord::train, "accuracy");
-  add_epoch_curve(accuracies, held_out, history, &EpochRecord::validation, "accuracy");
+  add_epoch_curve(accuracies, validation, history, &EpochRecord::validation, "accuracy");
   return {plot::line_chart(losses, {.title = "Loss", .x_label = "step", .y = {.log = true}}),
-          plot::line_chart(
-              accuracies,
-              {.title = "Accuracy of each epoch", .x_label = "step", .y = {.percent = true}})};
+          plot::line_chart(accuracies, {.title = "Accuracy of each epoch",
+                                        .x_label = "step",
+                                        .x = {.min = 0},
+                                        .y = {.percent = true},
+                                        .guides = {{"test set, at the end", test_accuracy}}})};
 }
 
 std::vector<plot::Figure> class_charts(const std::vector<Answer>& answers,
@@ -105,11 +109,10 @@ std::vector<plot::Figure> worst_mistakes(std::vector<Answer> mistakes, const dat
   return pictures;
 }
 
-std::vector<plot::Stat> headline(const History& history, size_t mistakes, int64_t samples) {
-  const auto wrong = static_cast<double>(mistakes);
-  const auto all = static_cast<double>(samples);
+std::vector<plot::Stat> headline(const History& history, double accuracy, double wrong,
+                                 double all) {
   const EpochRecord last = history.epochs.empty() ? EpochRecord{} : history.epochs.back();
-  return {{fmt::format("{:.2f}%", 100 * (1 - wrong / all)), "test accuracy"},
+  return {{fmt::format("{:.2f}%", 100 * accuracy), "test accuracy"},
           {plot::format_number(wrong), fmt::format("mistakes in {}", plot::format_number(all))},
           {plot::format_number(static_cast<double>(last.step)),
            fmt::format("steps in {} epoch{}", last.epoch, last.epoch == 1 ? "" : "s")},
@@ -124,15 +127,18 @@ void write_report(const std::filesystem::path& file, Model& model, const History
   const std::vector<Answer> answers = answers_on(test, model.network);
   std::vector<Answer> mistakes = answers;
   std::erase_if(mistakes, [](const Answer& answer) { return answer.guess == answer.truth; });
+  const auto wrong = static_cast<double>(mistakes.size());
+  const auto all = static_cast<double>(answers.size());
+  const double accuracy = 1 - wrong / all;
 
   plot::Page page(describe(model.architecture));
   page.paragraph(recipe);
-  page.stats(headline(history, mistakes.size(), test.size()));
+  page.stats(headline(history, accuracy, wrong, all));
   page.heading("Training");
   page.paragraph(
       "Training figures come from the batches as the model met them, so augmentation and dropout "
       "make them look worse than the finished model is.");
-  page.figures(curve_charts(history));
+  page.figures(curve_charts(history, accuracy));
   if (std::ssize(classes) <= plot::max_classes) {
     page.heading("The test set, class by class");
     page.figures(class_charts(answers, classes));

@@ -68,9 +68,9 @@ bool draw_series(Canvas& canvas, const Frame& frame, const Series& series, Color
 void draw_guide(Canvas& canvas, const Frame& frame, const Guide& guide) {
   const Box& box = frame.box();
   const double level = frame.pixel_y(guide.y);
-  canvas.line({box.left, level}, {box.right(), level}, muted_ink, true);
-  canvas.text({box.left + 4, level + (level < box.top + 18 ? 10 : -9)}, guide.label,
-              {.size = 12, .color = muted_ink, .halo = true});
+  const std::string label = fitted(guide.label, 12, box.width / 2);
+  canvas.line({box.left + text_width(label, 12) + 8, level}, {box.right(), level}, muted_ink, true);
+  canvas.text({box.left + 4, level}, label, {.size = 12, .color = muted_ink, .halo = true});
 }
 
 }  // namespace
