@@ -55,6 +55,11 @@ class TableBuilder {
   }
 
   Dataset finish() {
+    if (reader_.is_ambiguous()) {
+      fail(csv_op,
+           "numbers such as 1.234 or 1,234 could be fractions or thousands here; save the "
+           "file with commas between cells and no thousands separators");
+    }
     Tensor table = numbers_.borrow_as_table(std::ssize(layout_.numbers));
     if (!layout_.label) table = take_labels(table, labels_);
     table = kernels::clone(table);

@@ -14,7 +14,8 @@ namespace tapegrad::data {
 /// fraction or over a thousand.
 class NumberReader {
  public:
-  explicit NumberReader(char delimiter) : mark_(delimiter == ',' ? '.' : unknown) {}
+  explicit NumberReader(char delimiter)
+      : mark_(delimiter == ',' ? '.' : unknown), usual_mark_(delimiter == ';' ? ',' : '.') {}
 
   std::optional<double> read(std::string_view cell) {
     if (const std::optional<int> whole = small_whole_number(cell)) return *whole;
@@ -22,10 +23,16 @@ class NumberReader {
     if (at == std::string_view::npos) return parse_number(cell);
     if (mark_ == unknown) mark_ = cell[at];
     if (cell[at] != mark_) return std::nullopt;
+    if (cell.size() - at != 4 || at > 4 || cell[0] == '0') mark_is_certain_ = true;
     if (mark_ == '.') return parse_number(cell);
     std::string with_point(cell);
     with_point[at] = '.';
     return parse_number(with_point);
+  }
+
+  /// Whether the file's mark is an unusual one, and could everywhere be grouping thousands.
+  bool is_ambiguous() const {
+    return mark_ != unknown && mark_ != usual_mark_ && !mark_is_certain_;
   }
 
   /// What to tell of a cell that `read` refused.
@@ -49,7 +56,8 @@ class NumberReader {
   }
 
   static constexpr char unknown = 0;
-  char mark_;
+  char mark_, usual_mark_;
+  bool mark_is_certain_ = false;
 };
 
 /// A growing list of numbers, held as bytes for as long as they all fit.

@@ -8,7 +8,8 @@ std::vector<Glyph> pieces_of(const Writing& writing) {
   const Mark& main = writing.marks.front();
   std::vector<Glyph> pieces{Glyph(main)};
   for (const Mark& mark : std::span(writing.marks).subspan(1)) {
-    if (!mark.is_surroundings() && mark.peak >= 0.4f * main.peak) pieces.emplace_back(mark);
+    const bool is_alike = mark.peak >= 0.4f * main.peak && mark.sharpness >= 0.5 * main.sharpness;
+    if (is_alike && !mark.is_surroundings()) pieces.emplace_back(mark);
   }
   return pieces;
 }
@@ -17,7 +18,7 @@ std::vector<Glyph> pieces_of(const Writing& writing) {
 // all but touches: then the pen has skipped.
 bool is_near(const Glyph& glyph, const Glyph& piece) {
   const double size = glyph.box.size();
-  const bool is_stroke = piece.box.size() >= 0.2 * size && piece.marks[0]->elongation() > 4.6;
+  const bool is_stroke = piece.box.size() >= 0.2 * size && !piece.marks[0]->is_dot();
   if (is_stroke) return glyph.box.gap(piece.box) <= 0.3 * size;
   return std::ranges::any_of(
       glyph.marks, [&](const Mark* mark) { return mark->box.gap(piece.box) <= 0.04 * size; });

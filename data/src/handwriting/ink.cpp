@@ -6,7 +6,6 @@ namespace tapegrad::data {
 namespace {
 
 constexpr float faintest_edge = 0.035f, faintest_stroke = 0.075f;
-constexpr double roundest_stroke = 4.6;  // in `Mark::elongation`
 
 // How much darker than its surroundings each pixel is. Light multiplies, so on paper the depth is
 // scaled up where a shadow falls.
@@ -30,63 +29,93 @@ float remove_grain_level(Plane& ink) {
   return deviation;
 }
 
-bool is_stroke(const Mark& mark, const Plane& ink) {
-  const double shortest = std::max(5.0, static_cast<double>(std::min(ink.height, ink.width)) / 50);
-  return mark.box.size() >= shortest && mark.elongation() >= roundest_stroke;
-}
-
-// Puts the weightiest stroke first, or returns false if there is none.
-bool lead_with_stroke(Writing& writing, float faintest) {
-  const auto stroke = std::ranges::find_if(writing.marks, [&](const Mark& mark) {
-    return mark.peak >= faintest && is_stroke(mark, writing.ink);
-  });
-  if (stroke == writing.marks.end()) return false;
-  std::rotate(writing.marks.begin(), stroke, stroke + 1);
-  return true;
-}
-
-std::optional<Writing> read_as_dark_ink(const Plane& grey, int64_t radius, bool on_paper) {
-  Writing writing{ink_depth(grey, radius, on_paper), {}};
-  const float grain = remove_grain_level(writing.ink);
-  const float edge = std::max(faintest_edge, 4 * grain);
-  const float faintest = std::max(faintest_stroke, 6.5f * grain);
-  // A first look finds how dark the pen is, and so where to cut it from smudges and creases.
-  writing.marks = find_marks(writing.ink, edge);
-  if (!lead_with_stroke(writing, faintest)) return std::nullopt;
-  writing.marks = find_marks(writing.ink, std::max(edge, 0.3f * writing.marks[0].peak));
-  if (!lead_with_stroke(writing, faintest)) return std::nullopt;
-  return writing;
-}
-
-// Long, thin marks of high contrast look like writing. Shadows, and the gaps between strokes that
-// the wrong polarity finds, are broad.
-double likeness_to_writing(const Writing& writing) {
-  double total = 0;
-  for (const Mark& mark : writing.marks) {
-    if (!is_stroke(mark, writing.ink)) continue;
-    total += (mark.elongation() - 3) * mark.peak * mark.peak * mark.weight() / mark.edge;
+// The gaps between light strokes are dark marks too, but no darker than most of what is around.
+bool stands_out(const Mark& mark, const Plane& grey) {
+  const auto margin = static_cast<int64_t>(mark.box.size() / 4), step = 1 + margin / 8;
+  std::vector<float> around, own;
+  for (int64_t y = mark.box.top - margin; y < mark.box.bottom + margin; y += step) {
+    for (int64_t x = mark.box.left - margin; x < mark.box.right + margin; x += step) {
+      if (grey.contains(y, x)) around.push_back(grey(y, x));
+    }
   }
-  return total;
+  for (const int64_t pixel : mark.pixels) own.push_back(grey.values[pixel]);
+  return !around.empty() && quantile(around, 0.65) - quantile(own, 0.35) > 0.35f * mark.peak;
+}
+
+// Cut close, a digit may lie along the frame, and a bold 1 is hardly longer than a dot.
+bool fills_picture(const Mark& mark, const Plane& grey) {
+  const bool is_narrow = grey.height > 2 * grey.width;
+  return mark.box.height() * 5 > grey.height * 4 && mark.box.width() * 3 > grey.width * 2 &&
+         (is_narrow || (mark.on_frame < 0.4 && mark.elongation() > 9));
+}
+
+// What is left of a rule or of the paper's edge: a level line, or an upright one at the side.
+bool is_stray_line(const Box& box, const Plane& grey) {
+  const bool at_side = box.right * 6 < grey.width || box.left * 6 > grey.width * 5;
+  return box.width() > 4 * box.height() ||
+         (at_side && box.height() > 8 * box.width() && box.height() * 2 > grey.height);
+}
+
+bool has_shape_of_stroke(const Mark& mark, const Plane& grey) {
+  const double share = mark.box.size() / static_cast<double>(std::min(grey.height, grey.width));
+  const bool is_speck =
+      mark.box.size() < 8 || share < 0.025 || (share < 0.08 && mark.elongation() < 12);
+  if (is_speck || is_stray_line(mark.box, grey)) return false;
+  // Where a shadow's edge meets the frame, it leaves a stubby wedge.
+  const bool is_wedge = mark.on_frame > 0.1 && mark.elongation() < 12;
+  return fills_picture(mark, grey) || !(mark.is_dot() || is_wedge || mark.is_surroundings());
+}
+
+bool is_stroke(const Mark& mark, const InkedPicture& picture) {
+  return mark.peak >= std::max(faintest_stroke, 6.5f * picture.grain) && mark.sharpness > 0.3 &&
+         has_shape_of_stroke(mark, picture.grey) && stands_out(mark, picture.grey);
+}
+
+// The marks above `threshold`, with the weightiest stroke first; none if there is no stroke.
+std::vector<Mark> marks_led_by_stroke(const InkedPicture& picture, float threshold) {
+  std::vector<Mark> marks = find_marks(picture, threshold);
+  const auto stroke =
+      std::ranges::find_if(marks, [&](const Mark& mark) { return is_stroke(mark, picture); });
+  if (stroke == marks.end()) return {};
+  std::rotate(marks.begin(), stroke, stroke + 1);
+  return marks;
+}
+
+struct Reading {
+  Writing writing{};
+  double weight = 0;  // of its strokes together
+};
+
+Reading read_as_dark_ink(const Plane& grey, int64_t radius, bool on_paper) {
+  Plane ink = ink_depth(grey, radius, on_paper);
+  const InkedPicture picture{grey, ink, remove_grain_level(ink)};
+  // A first look finds how dark the pen is, and so where to cut it from smudges and creases.
+  const float edge = std::max(faintest_edge, 4 * picture.grain);
+  const std::vector<Mark> rough = find_marks(picture, edge);
+  if (rough.empty()) return {};
+  std::vector<Mark> marks = marks_led_by_stroke(picture, std::max(edge, 0.3f * rough[0].peak));
+  if (marks.empty()) marks = marks_led_by_stroke(picture, edge);
+  double weight = 0;
+  for (const Mark& mark : marks) weight += is_stroke(mark, picture) ? mark.weight() : 0;
+  return {{std::move(ink), std::move(marks)}, weight};
 }
 
 }  // namespace
 
-// Neither the polarity nor the width of the pen is known, so each is tried.
+// Neither the polarity nor the width of the pen is known, so each is tried. A larger radius also
+// takes in more shadow, so it has to do clearly better.
 std::optional<Writing> find_writing(const Plane& grey) {
-  std::optional<Writing> best;
-  double best_likeness = 0;
-  for (const bool dark_ink : {true, false}) {
-    const Plane plane = dark_ink ? grey : negated(grey);
-    for (const int64_t radii_across : {5, 16, 50}) {
+  Reading best;
+  for (const int64_t radii_across : {50, 16, 5}) {
+    const double to_beat = 1.2 * best.weight;
+    for (const bool dark_ink : {true, false}) {
       const int64_t radius = 2 + grey.longer_side() / radii_across;
-      std::optional<Writing> writing = read_as_dark_ink(plane, radius, dark_ink);
-      const double likeness = writing ? likeness_to_writing(*writing) : 0;
-      if (likeness <= best_likeness) continue;
-      best = std::move(writing);
-      best_likeness = likeness;
+      Reading reading = read_as_dark_ink(dark_ink ? grey : negated(grey), radius, dark_ink);
+      if (!dark_ink) reading.weight *= 0.6;  // light ink is the rarer kind
+      if (reading.weight > std::max(to_beat, best.weight)) best = std::move(reading);
     }
   }
-  return best;
+  return best.weight > 0 ? std::optional(std::move(best.writing)) : std::nullopt;
 }
 
 }  // namespace tapegrad::data

@@ -1,5 +1,6 @@
 #include "handwriting/marks.hpp"
 
+#include <array>
 #include <utility>
 
 #include "handwriting/filters.hpp"
@@ -25,39 +26,73 @@ std::vector<int64_t> flood(std::vector<uint8_t>& unvisited, int64_t width, int64
   return pixels;
 }
 
-Mark measure(const Plane& ink, float threshold, std::vector<int64_t> pixels) {
+// The rise in brightness from a pixel of a mark's outline, going outwards by (dy, dx). It is read
+// from the picture itself: the estimate of the paper has steps of its own, which fake outlines.
+float step_outwards(const InkedPicture& picture, int64_t y, int64_t x, int64_t dy, int64_t dx) {
+  const Plane& grey = picture.grey;
+  const auto along = [&](int64_t steps) {
+    return grey(std::clamp<int64_t>(y + steps * dy, 0, grey.height - 1),
+                std::clamp<int64_t>(x + steps * dx, 0, grey.width - 1));
+  };
+  float inside = along(0), outside = inside;
+  for (int64_t steps = 1; steps <= 2 + grey.longer_side() / 150; ++steps) {
+    inside = std::min(inside, along(-steps));
+    outside = std::max(outside, along(steps));
+  }
+  return std::max(outside - inside - 2 * picture.grain, 0.f);
+}
+
+// The steps along the parts of an outline that face one way.
+struct Side {
+  int64_t dy, dx;
+  double length = 0, steps = 0;
+};
+
+// A stroke has paper on both sides. A sliver along a shadow's edge has a step on one only.
+double weaker_steps(const Side& a, const Side& b) {
+  const auto mean = [](const Side& side) { return side.length > 0 ? side.steps / side.length : 1; };
+  return std::min(mean(a), mean(b)) * (a.length + b.length);
+}
+
+Mark measure(const InkedPicture& picture, float threshold, std::vector<int64_t> pixels) {
+  const Plane& ink = picture.ink;
   Mark mark{.pixels = std::move(pixels), .box = {ink.height, ink.width, 0, 0}};
   std::vector<float> values;
-  double outline = 0;
+  for (const int64_t pixel : mark.pixels) values.push_back(ink.values[pixel]);
+  mark.peak = quantile(values, 0.85);
+
+  std::array<Side, 4> sides{{{-1, 0}, {1, 0}, {0, -1}, {0, 1}}};
+  double framed = 0;
   for (const int64_t pixel : mark.pixels) {
     const int64_t y = pixel / ink.width, x = pixel % ink.width;
-    const float value = values.emplace_back(ink(y, x));
     mark.box = mark.box.joined({y, x, y + 1, x + 1});
-    mark.mass += value;
-    for (const float beside : {ink.or_zero(y - 1, x), ink.or_zero(y + 1, x), ink.or_zero(y, x - 1),
-                               ink.or_zero(y, x + 1)}) {
-      const bool outside = beside <= threshold;
-      outline += outside ? 1 : 0;
-      mark.edge += std::max(value - beside, 0.f);
+    for (Side& side : sides) {
+      if (ink.or_zero(y + side.dy, x + side.dx) > threshold) continue;
+      ++mark.outline;
+      if (ink.contains(y + side.dy, x + side.dx)) {
+        ++side.length;
+        side.steps += std::min(step_outwards(picture, y, x, side.dy, side.dx) / mark.peak, 1.f);
+      } else {
+        ++framed;
+      }
     }
-    mark.on_frame += (y == 0) + (x == 0) + (y == ink.height - 1) + (x == ink.width - 1);
   }
-  mark.on_frame /= outline;
-  mark.peak = quantile(values, 0.85);
-  // Grain inside a broad patch is no edge.
-  mark.edge = std::min(mark.edge, outline * mark.peak);
+  mark.on_frame = framed / mark.outline;
+  mark.sharpness = (weaker_steps(sides[0], sides[1]) + weaker_steps(sides[2], sides[3])) /
+                   std::max(mark.outline - framed, 1.0);
   return mark;
 }
 
 }  // namespace
 
-std::vector<Mark> find_marks(const Plane& ink, float threshold) {
+std::vector<Mark> find_marks(const InkedPicture& picture, float threshold) {
+  const Plane& ink = picture.ink;
   std::vector<uint8_t> unvisited(ink.values.size());
   std::ranges::transform(ink.values, unvisited.begin(), [=](float x) { return x > threshold; });
   std::vector<Mark> marks;
   for (int64_t pixel = 0; pixel < std::ssize(unvisited); ++pixel) {
     if (unvisited[pixel] != 0)
-      marks.push_back(measure(ink, threshold, flood(unvisited, ink.width, pixel)));
+      marks.push_back(measure(picture, threshold, flood(unvisited, ink.width, pixel)));
   }
   std::ranges::stable_sort(marks, std::greater(), &Mark::weight);
   constexpr size_t most_marks = 500;  // the rest is grain, and grouping costs their number squared

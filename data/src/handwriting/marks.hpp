@@ -27,24 +27,36 @@ struct Box {
   }
 };
 
+/// A picture seen as dark ink.
+struct InkedPicture {
+  const Plane& grey;
+  const Plane& ink;  ///< how much darker than the paper each pixel is
+  float grain;       ///< the standard deviation of its noise
+};
+
 /// A connected patch of ink.
 struct Mark {
   std::vector<int64_t> pixels;  ///< places in the plane's values
   Box box{};
-  float peak = 0;       ///< how dark its darker parts are
-  double mass = 0;      ///< its ink, summed
-  double edge = 0;      ///< the steepness of its ink, summed: contrast times the length of outline
-  double on_frame = 0;  ///< the share of its outline that is the edge of the picture
+  float peak = 0;        ///< how dark its darker parts are
+  double outline = 0;    ///< in pixel edges
+  double on_frame = 0;   ///< the share of that which is the edge of the picture
+  double sharpness = 0;  ///< the step in brightness on its weaker side, as a share of `peak`
 
   /// Shadows, and what lies around the paper, run along the edge of the picture.
   bool is_surroundings() const { return on_frame > 0.3; }
-  /// How much it counts as writing.
-  double weight() const { return edge * (is_surroundings() ? 0.02 : on_frame > 0 ? 0.6 : 1); }
-  /// Its length in stroke widths: about 3 for a dot, 10 to 100 for a digit.
-  double elongation() const { return edge * edge / (4 * mass * peak); }
+  /// About its length in stroke widths: 4 for a dot, and 10 to 100 for a digit.
+  double elongation() const { return outline * outline / (4 * static_cast<double>(pixels.size())); }
+  bool is_dot() const { return elongation() < 6.5; }
+  /// How much like writing it is: long and thin, dark, sharp, and clear of the frame.
+  double weight() const {
+    const double contrast = peak * sharpness,
+                 room = is_surroundings() ? 0.05 : 1 / (1 + 12 * on_frame);
+    return std::max(elongation() - 4, 0.1) * contrast * contrast * room;
+  }
 };
 
-/// The patches in which `ink` exceeds `threshold`, weightiest first.
-std::vector<Mark> find_marks(const Plane& ink, float threshold);
+/// The patches in which ink exceeds `threshold`, weightiest first.
+std::vector<Mark> find_marks(const InkedPicture& picture, float threshold);
 
 }  // namespace tapegrad::data

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t frame_side = 28, box_side = 20, centre = 14;
 // Stroke widths, as shares of the digit's size, between which most of MNIST's lie.
-constexpr double thinnest = 0.115, thickest = 0.18;
+constexpr double thinnest = 0.105, thickest = 0.18;
 
 Box box_around(const Plane& plane, float threshold) {
   Box box{plane.height, plane.width, 0, 0};

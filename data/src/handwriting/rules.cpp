@@ -12,6 +12,7 @@ namespace {
 constexpr double steepest = 0.18;
 constexpr int64_t probes = 40, most_misses = 3;
 constexpr float faintest = 0.025f;
+constexpr float hidden = -1;  // in place of a mark, where a broad stroke could cover a line
 
 struct Line {
   int64_t left, right;  // its rows at either side of the picture
@@ -20,7 +21,7 @@ struct Line {
   }
 };
 
-// How dark a line is along the part of it inside the picture; 0 if it has gaps or that is short.
+// How dark a line is along the part of it that can be seen; 0 if it has gaps or that is short.
 float darkness_along(const Plane& marks, Line line, float threshold) {
   std::array<float, probes> found{};
   int64_t count = 0, misses = 0;
@@ -28,18 +29,23 @@ float darkness_along(const Plane& marks, Line line, float threshold) {
     const int64_t x =
         (i * 17 % probes) * (marks.width - 1) / (probes - 1);  // far apart, to fail early
     const int64_t y = line.row_at(x, marks.width);
-    if (y < 0 || y >= marks.height) continue;
+    if (!marks.contains(y, x) || marks(y, x) == hidden) continue;
     found[count++] = marks(y, x);
     misses += marks(y, x) < threshold ? 1 : 0;
     if (misses > most_misses) return 0;
   }
-  if (count < probes && (misses > 0 || count < probes * 2 / 3)) return 0;
+  if (count < probes / 2 || count - 3 * misses < probes * 2 / 5) return 0;
   return quantile(std::span(found).first(count), 0.5);
 }
 
 // The darkness of the line through each pixel, or 0.
-Plane trace_lines(const Plane& marks, float threshold) {
-  const Plane tolerant = local_maximum(marks, 1 + marks.width / 500);
+Plane trace_lines(const Plane& marks, const Plane& ink) {
+  const float threshold = faintest + 3 * quantile(marks.values, 0.35);
+  Plane tolerant = local_maximum(marks, 1 + marks.width / 500);
+  for (size_t i = 0; i < ink.values.size(); ++i) {
+    if (tolerant.values[i] < threshold && ink.values[i] > 3 * threshold)
+      tolerant.values[i] = hidden;
+  }
   const auto rise = static_cast<int64_t>(steepest * static_cast<double>(marks.width));
   const int64_t step = 1 + marks.width / 400;
   // No more than real paper has: a picture of fine texture would take long, to no end.
@@ -71,7 +77,7 @@ void erase_crossing(Plane& grey, const Plane& marks, const Plane& lines, const P
   }
   for (int64_t y = top; y < bottom; ++y) {
     const float mark = marks(y, x);
-    const bool darker_than_line = mark > 1.5f * lines(y, x);
+    const bool darker_than_line = mark > 1.8f * lines(y, x);
     if (!darker_than_line) grey(y, x) += mark - std::min({mark, above, below});
   }
 }
@@ -84,9 +90,9 @@ Plane depth_of_marks(const Plane& grey, int64_t radius) {
 
 void erase_dark_level_lines(Plane& grey) {
   const Plane marks = depth_of_marks(grey, 2 + grey.longer_side() / 100);
-  const Plane lines = trace_lines(marks, faintest + 2.5f * quantile(marks.values, 0.5));
-  if (std::ranges::max(lines.values) == 0) return;
   const Plane ink = depth_of_marks(grey, grey.longer_side() / 12);
+  const Plane lines = trace_lines(marks, ink);
+  if (std::ranges::max(lines.values) == 0) return;
   for (int64_t x = 0; x < grey.width; ++x) {
     for (int64_t top = 0, bottom = 0; top < grey.height; top = bottom + 1) {
       for (bottom = top; lines.or_zero(bottom, x) > 0;) ++bottom;

@@ -13,10 +13,8 @@ struct Plane {
 
   float& operator()(int64_t y, int64_t x) { return values[y * width + x]; }
   float operator()(int64_t y, int64_t x) const { return values[y * width + x]; }
-  /// 0 beyond the edges.
-  float or_zero(int64_t y, int64_t x) const {
-    return y >= 0 && y < height && x >= 0 && x < width ? (*this)(y, x) : 0;
-  }
+  bool contains(int64_t y, int64_t x) const { return y >= 0 && y < height && x >= 0 && x < width; }
+  float or_zero(int64_t y, int64_t x) const { return contains(y, x) ? (*this)(y, x) : 0; }
   int64_t longer_side() const { return height > width ? height : width; }
 
   int64_t height = 0, width = 0;
