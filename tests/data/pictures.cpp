@@ -185,6 +185,15 @@ TEST_CASE("MNIST's own digits pass unchanged") {
   }
 }
 
+TEST_CASE("enlarged MNIST digits keep their junctions and filled loops") {
+  const Dataset digits = load_mnist(test_file("../examples/digits/sample")).train;
+  for (int64_t i = 30; i < 50; ++i) {
+    INFO("digit " << i);
+    const Tensor picture = kernels::select(digits.stored({&i, 1}).inputs, 0, 0);
+    CHECK(likeness(prepare_digit(resize(picture, 120, 120)), picture) > 0.85);
+  }
+}
+
 TEST_CASE("a digit comes out the same whatever the pen, paper and light") {
   const std::optional<Tensor> clean = prepared_cleanly(figure_four);
   const auto check_same = [&](const std::string& what, const Page& page) {

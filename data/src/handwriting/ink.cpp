@@ -84,10 +84,13 @@ std::vector<Mark> marks_led_by_stroke(const InkedPicture& picture, float thresho
 struct Reading {
   Writing writing{};
   double weight = 0;  // of its strokes together
+  int64_t radius = 0;
+  bool dark_ink = true;
 };
 
-Reading read_as_dark_ink(const Plane& grey, int64_t radius, bool on_paper) {
-  Plane ink = ink_depth(grey, radius, on_paper);
+Reading read_ink(const Plane& original, int64_t radius, bool dark_ink) {
+  const Plane grey = dark_ink ? original : negated(original);
+  Plane ink = ink_depth(grey, radius, dark_ink);
   const InkedPicture picture{grey, ink, remove_grain_level(ink)};
   // A first look finds how dark the pen is, and so where to cut it from smudges and creases.
   const float edge = std::max(faintest_edge, 4 * picture.grain);
@@ -97,25 +100,38 @@ Reading read_as_dark_ink(const Plane& grey, int64_t radius, bool on_paper) {
   if (marks.empty()) marks = marks_led_by_stroke(picture, edge);
   double weight = 0;
   for (const Mark& mark : marks) weight += is_stroke(mark, picture) ? mark.weight() : 0;
-  return {{std::move(ink), std::move(marks)}, weight};
+  if (!dark_ink) weight *= 0.6;  // light ink is the rarer kind
+  return {{std::move(ink), std::move(marks)}, weight, radius, dark_ink};
 }
-
-}  // namespace
 
 // Neither the polarity nor the width of the pen is known, so each is tried. A larger radius also
 // takes in more shadow, so it has to do clearly better.
-std::optional<Writing> find_writing(const Plane& grey) {
+Reading likeliest_reading(const Plane& grey) {
   Reading best;
   for (const int64_t radii_across : {50, 16, 5}) {
     const double to_beat = 1.2 * best.weight;
     for (const bool dark_ink : {true, false}) {
-      const int64_t radius = 2 + grey.longer_side() / radii_across;
-      Reading reading = read_as_dark_ink(dark_ink ? grey : negated(grey), radius, dark_ink);
-      if (!dark_ink) reading.weight *= 0.6;  // light ink is the rarer kind
+      Reading reading = read_ink(grey, 2 + grey.longer_side() / radii_across, dark_ink);
       if (reading.weight > std::max(to_beat, best.weight)) best = std::move(reading);
     }
   }
-  return best.weight > 0 ? std::optional(std::move(best.writing)) : std::nullopt;
+  return best;
+}
+
+}  // namespace
+
+std::optional<Writing> find_writing(const Plane& grey) {
+  Reading reading = likeliest_reading(grey);
+  if (reading.weight == 0) return std::nullopt;
+  // Junctions and filled loops are broader than the pen, and too small a radius takes them for
+  // paper.
+  const Mark& stroke = reading.writing.marks.front();
+  const auto roomy = static_cast<int64_t>(4 * stroke.width());
+  if (roomy > reading.radius) {
+    Reading whole = read_ink(grey, roomy, reading.dark_ink);
+    if (whole.weight > 0) reading = std::move(whole);
+  }
+  return std::move(reading.writing);
 }
 
 }  // namespace tapegrad::data

@@ -45,8 +45,10 @@ struct Mark {
 
   /// Shadows, and what lies around the paper, run along the edge of the picture.
   bool is_surroundings() const { return on_frame > 0.3; }
+  /// The mean width of its strokes, roughly.
+  double width() const { return 2 * static_cast<double>(pixels.size()) / outline; }
   /// About its length in stroke widths: 4 for a dot, and 10 to 100 for a digit.
-  double elongation() const { return outline * outline / (4 * static_cast<double>(pixels.size())); }
+  double elongation() const { return outline / (2 * width()); }
   bool is_dot() const { return elongation() < 6.5; }
   /// How much like writing it is: long and thin, dark, sharp, and clear of the frame.
   double weight() const {
