@@ -118,6 +118,10 @@ Reading likeliest_reading(const Plane& grey) {
   return best;
 }
 
+bool ran_into_shadow(const Mark& before, const Mark& after) {
+  return before.on_frame == 0 && after.on_frame > 0 && after.box.size() > 1.4 * before.box.size();
+}
+
 }  // namespace
 
 std::optional<Writing> find_writing(const Plane& grey) {
@@ -129,7 +133,8 @@ std::optional<Writing> find_writing(const Plane& grey) {
   const auto roomy = static_cast<int64_t>(4 * stroke.width());
   if (roomy > reading.radius) {
     Reading whole = read_ink(grey, roomy, reading.dark_ink);
-    if (whole.weight > 0) reading = std::move(whole);
+    if (whole.weight > 0 && !ran_into_shadow(stroke, whole.writing.marks.front()))
+      reading = std::move(whole);
   }
   return std::move(reading.writing);
 }

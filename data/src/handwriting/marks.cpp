@@ -1,6 +1,7 @@
 #include "handwriting/marks.hpp"
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "handwriting/filters.hpp"
@@ -28,14 +29,15 @@ std::vector<int64_t> flood(std::vector<uint8_t>& unvisited, int64_t width, int64
 
 // The rise in brightness from a pixel of a mark's outline, going outwards by (dy, dx). It is read
 // from the picture itself: the estimate of the paper has steps of its own, which fake outlines.
-float step_outwards(const InkedPicture& picture, int64_t y, int64_t x, int64_t dy, int64_t dx) {
+float step_outwards(const InkedPicture& picture, int64_t y, int64_t x, int64_t dy, int64_t dx,
+                    int64_t reach) {
   const Plane& grey = picture.grey;
   const auto along = [&](int64_t steps) {
     return grey(std::clamp<int64_t>(y + steps * dy, 0, grey.height - 1),
                 std::clamp<int64_t>(x + steps * dx, 0, grey.width - 1));
   };
   float inside = along(0), outside = inside;
-  for (int64_t steps = 1; steps <= 2 + grey.longer_side() / 150; ++steps) {
+  for (int64_t steps = 1; steps <= reach; ++steps) {
     inside = std::min(inside, along(-steps));
     outside = std::max(outside, along(steps));
   }
@@ -61,6 +63,9 @@ Mark measure(const InkedPicture& picture, float threshold, std::vector<int64_t> 
   for (const int64_t pixel : mark.pixels) values.push_back(ink.values[pixel]);
   mark.peak = quantile(values, 0.85);
 
+  // An enlarged picture has broad marks with soft edges.
+  const int64_t reach = 2 + std::clamp<int64_t>(std::llround(std::sqrt(values.size()) / 16),
+                                                ink.longer_side() / 150, ink.longer_side() / 50);
   std::array<Side, 4> sides{{{-1, 0}, {1, 0}, {0, -1}, {0, 1}}};
   double framed = 0;
   for (const int64_t pixel : mark.pixels) {
@@ -71,7 +76,8 @@ Mark measure(const InkedPicture& picture, float threshold, std::vector<int64_t> 
       ++mark.outline;
       if (ink.contains(y + side.dy, x + side.dx)) {
         ++side.length;
-        side.steps += std::min(step_outwards(picture, y, x, side.dy, side.dx) / mark.peak, 1.f);
+        side.steps +=
+            std::min(step_outwards(picture, y, x, side.dy, side.dx, reach) / mark.peak, 1.f);
       } else {
         ++framed;
       }
