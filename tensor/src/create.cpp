@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "cpu/copy_row.hpp"
 #include "cpu/generate.hpp"
 
 namespace tapegrad {
@@ -11,8 +12,20 @@ namespace tapegrad {
 using cpu::generate;
 
 Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
-  return generate(shape, dtype.value_or(value.dtype()),
-                  [value]<class T>(int64_t) { return value.as<T>(); });
+  Tensor result = Tensor::uninitialized(shape, dtype.value_or(value.dtype()));
+  with_element_type(result.dtype(), [&]<class T>() {
+    const T element = value.as<T>();
+    T* out = cpu::output<T>(result);
+    if (result.numel() == 1) {
+      *out = element;
+      return;
+    }
+    const cpu::RowCopier repeat = cpu::row_copier(result.dtype(), result.dtype());
+    parallel_for(result.numel(), grain_for(1), [&](int64_t begin, int64_t end) {
+      repeat(&element, 0, out + begin, 1, end - begin);
+    });
+  });
+  return result;
 }
 
 Tensor zeros(const Shape& shape, DType dtype) { return full(shape, 0, dtype); }
@@ -45,9 +58,12 @@ Tensor arange(Scalar start, Scalar end, DType dtype) { return arange(start, end,
 Tensor arange(Scalar end, std::optional<DType> dtype) { return arange(0, end, 1, dtype); }
 
 Tensor linspace(double start, double end, Integer steps, DType dtype) {
-  const auto intervals = static_cast<double>(std::max<int64_t>(steps - 1, 1));
+  const int64_t last = steps - 1;
+  const double step = (end - start) / static_cast<double>(std::max<int64_t>(last, 1));
+  // Each half counts from its own end, so that both ends are exact.
   return generate({steps}, dtype, [=]<class T>(int64_t i) {
-    return convert<T>(std::lerp(start, end, static_cast<double>(i) / intervals));
+    return convert<T>(2 * i <= last ? start + step * static_cast<double>(i)
+                                    : end - step * static_cast<double>(last - i));
   });
 }
 

@@ -1,4 +1,6 @@
 #include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/elementwise.hpp>
+#include <tapegrad/tensor/kernels/sequence.hpp>
 #include <tapegrad/tensor/print.hpp>
 #include <tapegrad/tensor/random.hpp>
 
@@ -26,18 +28,25 @@ void draw_with_replacement(std::span<const double> weights, std::span<int64_t> d
 }
 
 // Each index waits an exponential time at the rate of its weight, and the first to finish win.
-void draw_without_replacement(std::span<const double> weights, std::span<int64_t> draws,
-                              RandomStream stream) {
-  std::vector<std::pair<double, int64_t>> finishes;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] > 0) finishes.emplace_back(-std::log1p(-stream.uniform(i)) / weights[i], i);
+Tensor draw_without_replacement(const Tensor& weights, int64_t samples, RandomStream stream) {
+  using namespace kernels;
+  const Tensor negated_waits = map(Unary::log, rand(weights.shape(), DType::f64, stream));
+  return argsort(map(Binary::div, weights, negated_waits), -1, samples, false);
+}
+
+void check_weights(std::span<const double> weights, int64_t row, int64_t positive_needed) {
+  int64_t positive = 0;
+  for (const double weight : weights) {
+    if (!(weight >= 0 && weight < HUGE_VAL))
+      fail("multinomial", "the weights of row {} must be finite and not negative, but one is {}",
+           row, weight);
+    positive += weight > 0 ? 1 : 0;
   }
-  if (finishes.size() < draws.size()) {
-    fail("multinomial", "cannot draw {} without replacement from {} positive weights", draws.size(),
-         finishes.size());
+  if (positive == 0) fail("multinomial", "the weights of row {} are all 0", row);
+  if (positive < positive_needed) {
+    fail("multinomial", "cannot draw {} without replacement from {} positive weights",
+         positive_needed, positive);
   }
-  std::partial_sort(finishes.begin(), finishes.begin() + std::ssize(draws), finishes.end());
-  for (size_t i = 0; i < draws.size(); ++i) draws[i] = finishes[i].second;
 }
 
 }  // namespace
@@ -91,17 +100,18 @@ Tensor multinomial(const Tensor& weights, Integer samples, bool replacement, Ran
   Shape shape = weights.shape();
   const int64_t choices = std::exchange(shape.back(), samples);
   const int64_t rows = weights.dim() == 1 ? 1 : shape[0];
-  const std::vector<double> all_weights = weights.to_vector<double>();
+  const Tensor wide = kernels::contiguous(kernels::cast(weights, DType::f64));
+  const auto weights_of = [&](int64_t row) {
+    return wide.data<double>().subspan(row * choices, choices);
+  };
   Tensor result = Tensor::uninitialized(shape, DType::i64);
+  for (int64_t row = 0; row < rows; ++row)
+    check_weights(weights_of(row), row, replacement ? 0 : int64_t{samples});
+  if (!replacement) return draw_without_replacement(wide, samples, stream);
   for (int64_t row = 0; row < rows; ++row) {
-    const auto row_weights = std::span(all_weights).subspan(row * choices, choices);
-    const double total = std::accumulate(row_weights.begin(), row_weights.end(), 0.0);
-    if (!(total > 0 && std::isfinite(total)) || std::ranges::min(row_weights) < 0) {
-      fail("multinomial", "the weights of row {} must be finite, not negative, and not all 0", row);
-    }
-    const auto draw = replacement ? draw_with_replacement : draw_without_replacement;
-    draw(row_weights, result.mutable_data<int64_t>().subspan(row * samples, samples),
-         stream.fork(row));
+    draw_with_replacement(weights_of(row),
+                          result.mutable_data<int64_t>().subspan(row * samples, samples),
+                          stream.fork(row));
   }
   return result;
 }

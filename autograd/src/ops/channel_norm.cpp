@@ -141,7 +141,7 @@ Tensor group_norm(const Tensor& x, Integer groups, const Tensor& weight, const T
   check_per_channel(op, x, "bias", bias);
   if (groups < 1 || x.size(1) % groups != 0)
     fail(op, "the channels of {} cannot be split into {} groups", x.shape(), int64_t{groups});
-  const Tensor packed = channels_last(x);
+  const Tensor packed = x.is_contiguous() ? x : channels_last(x);
   return normalize_channels(
       op, {packed, weight, kernels::channel_moments(packed, groups, true), MomentsOf::sample, eps},
       bias);

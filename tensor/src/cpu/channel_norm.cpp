@@ -21,9 +21,12 @@ struct Grouping : cpu::ChannelRows {
     if (groups < 1 || channels < 1 || channels % groups != 0 || (sets != 1 && sets != x.size(0)))
       fail(op, "statistics [{}, {}] do not fit input {}", sets, groups, x.shape());
     rows = x.numel() / channels / std::max<int64_t>(sets, 1);
+    planar = sets == x.size(0) && rows > 1 && x.is_contiguous();
     per_group = channels / groups;
     count = static_cast<double>(std::max<int64_t>(rows * per_group, 1));
   }
+
+  Tensor packed(const Tensor& x) const { return planar ? contiguous(x) : channels_last(x); }
 
   int64_t groups, per_group;
   double count;  // of the elements behind one mean
@@ -101,7 +104,7 @@ void total(const Grouping& shape, const double* blocks, Totals& totals) {
 
 ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample) {
   const Grouping shape(x, per_sample ? x.size(0) : 1, groups);
-  const Tensor sums = cast(cpu::sum_channel_blocks(shape, channels_last(x), {}, {}), DType::f64);
+  const Tensor sums = cast(cpu::sum_channel_blocks(shape, shape.packed(x), {}, {}), DType::f64);
   ChannelMoments moments{Tensor::uninitialized({shape.sets, groups}, DType::f64),
                          Tensor::uninitialized({shape.sets, groups}, DType::f64)};
   double *mean = cpu::output<double>(moments.mean),
@@ -138,7 +141,7 @@ Tensor channel_norm(const Tensor& x, const ChannelMoments& moments, double eps,
       factors.constant[start + c] = biases[c];
     }
   }
-  return cpu::scale_channels(shape, channels_last(x), {}, cast(factors.storage, x.dtype()));
+  return cpu::scale_channels(shape, shape.packed(x), {}, cast(factors.storage, x.dtype()));
 }
 
 // With r = 1/√(variance + eps), x̂ = (x - mean)·r and h = g·weight, the gradient of x is
@@ -148,7 +151,7 @@ ChannelNormGradients channel_norm_backward(const Tensor& g, const Tensor& x,
                                            const Tensor& weight, bool through_moments) {
   const Grouping shape(x, moments.mean.size(0), moments.mean.size(1));
   cpu::require_layout(op, g, x.shape(), x.dtype());
-  const Tensor packed_x = channels_last(x), packed_g = channels_last(g);
+  const Tensor packed_x = shape.packed(x), packed_g = shape.packed(g);
   const auto weights = per_channel(weight, x, 1);
   const Factors factors(shape, moments, eps);
   const Tensor centres = factors.storage.view({shape.sets, shape.channels}, {shape.channels, 1});

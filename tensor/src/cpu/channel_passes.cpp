@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "cpu/channel_passes.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/vec-inl.hpp"
+#include "cpu/reduce-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {
@@ -38,6 +38,37 @@ void sum_block(const T* x, const T* g, const T* centre, int64_t rows, int64_t ch
   }
 }
 
+// The same where each channel is a packed run, `plane` after the one before.
+template <class T>
+void sum_planar_block(const T* x, const T* g, const T* centres, int64_t rows, int64_t channels,
+                      int64_t plane, T* out) {
+  for (int64_t c = 0; c < channels; ++c) {
+    const T* run = x + c * plane;
+    const T centre = out[c] = g == nullptr ? *run : centres[c];
+    const auto centred = [&](auto at) { return at.load(run) - centre; };
+    const auto factor = [&](auto at) {
+      return g == nullptr ? centred(at) : at.load(g + c * plane);
+    };
+    out[channels + c] = fold<Sum, T>(rows, factor);
+    out[2 * channels + c] = fold<Sum, T>(rows, [&](auto at) { return factor(at) * centred(at); });
+  }
+}
+
+template <class T>
+void scale_planes(const ChannelRows& shape, const T* x, const T* g, const T* factors, T* out) {
+  const int64_t planes = shape.sets * shape.channels;
+  parallel_for(planes, grain_for(shape.rows), [&](int64_t begin, int64_t end) {
+    for (int64_t plane = begin; plane < end; ++plane) {
+      const Vec<T> c = factors[plane], a = factors[planes + plane], b = factors[2 * planes + plane],
+                   d = factors[3 * planes + plane];
+      const int64_t i = plane * shape.rows;
+      for_each_vector<T>(shape.rows, [&](auto at) {
+        at.store(fma(at.load(x + i) - c, a, g != nullptr ? fma(at.load(g + i), d, b) : b), out + i);
+      });
+    }
+  });
+}
+
 template <bool has_g, class T>
 void scale_rows(const T* x, const T* g, const T* factors, int64_t between_factors, Range rows,
                 int64_t channels, T* out) {
@@ -63,7 +94,12 @@ void sum_blocks(const ChannelRows& shape, const T* x, const T* g, const T* centr
       const int64_t start = (set * shape.rows + row) * channels;
       const int64_t rows = std::min(height, shape.rows - row);
       T* const sums = out + block * 3 * channels;
-      if (g == nullptr) {
+      if (shape.planar) {
+        const int64_t first = set * shape.rows * channels + row;
+        sum_planar_block(x + first, g == nullptr ? g : g + first,
+                         g == nullptr ? g : centres + set * channels, rows, channels, shape.rows,
+                         sums);
+      } else if (g == nullptr) {
         sum_block<false>(x + start, g, x + start, rows, channels, sums);
       } else {
         sum_block<true>(x + start, g + start, centres + set * channels, rows, channels, sums);
@@ -74,6 +110,7 @@ void sum_blocks(const ChannelRows& shape, const T* x, const T* g, const T* centr
 
 template <class T>
 void scale_sets(const ChannelRows& shape, const T* x, const T* g, const T* factors, T* out) {
+  if (shape.planar) return scale_planes(shape, x, g, factors, out);
   const auto scale = g == nullptr ? scale_rows<false, T> : scale_rows<true, T>;
   const int64_t channels = shape.channels;
   parallel_for(shape.sets * shape.rows, grain_for(channels), [&](int64_t begin, int64_t end) {
@@ -101,7 +138,7 @@ Tensor sum_all_blocks(const ChannelRows& shape, const Tensor& x, const Tensor& g
 
 Tensor scale_all_sets(const ChannelRows& shape, const Tensor& x, const Tensor& g,
                       const Tensor& factors) {
-  Tensor y = uninitialized_channels_last(x.shape(), x.dtype());
+  Tensor y = Tensor::uninitialized(x.shape(), x.strides(), x.dtype());
   with_floating_type(x.dtype(), [&]<class T>() {
     scale_sets(shape, input<T>(x), optional_input<T>(g), input<T>(factors), output<T>(y));
   });

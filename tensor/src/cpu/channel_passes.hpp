@@ -12,6 +12,7 @@ struct ChannelRows {
   int64_t blocks() const { return (rows + block_rows() - 1) / block_rows(); }
 
   int64_t sets, rows, channels;
+  bool planar = false;  ///< instead, memory holds [sets, channels, rows]
 };
 
 /// [sets, blocks, 3, channels]: for each block a centre c, then Σ g and Σ g·(x - c), where c comes

@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t most_depth = 1024;
 constexpr int64_t b_block_bytes = 384 << 10;
 constexpr int64_t a_block_rows = 8 * tile_rows;
-constexpr int64_t products_worth_a_thread = 300'000;
+constexpr int64_t products_worth_a_thread = 150'000;
 
 // The part of a product that makes one rectangle of the result.
 template <class T>
@@ -58,41 +58,75 @@ bool is_scattered(Matrix<const T> m) {
   return m.row_stride > tile_columns<T> && m.rows * m.row_stride * int64_t{sizeof(T)} > (256 << 10);
 }
 
+// The columns of b in panels as wide as a tile, each read in place unless a copy is quicker.
+template <class T>
+class Panels {
+ public:
+  static constexpr int64_t width = tile_columns<T>;
+
+  Panels(Matrix<const T> b, int64_t rows_of_a) : b_(b), packed_from_(b.columns) {
+    if (b.column_stride != 1 || (rows_of_a > 3 * tile_rows && is_scattered(b))) {
+      packed_from_ = 0;
+    } else if (b.columns % lanes<T> != 0) {  // tiles read whole vectors
+      packed_from_ = b.columns - b.columns % width;
+    }
+    if (packed_from_ == b.columns) return;
+    thread_local Scratch scratch;
+    packed_ = scratch.reserve<T>(b.rows * round_up(b.columns - packed_from_, width));
+    for (int64_t column = packed_from_; column < b.columns; column += width) {
+      const int64_t columns = std::min(width, b.columns - column);
+      pack(b.block(0, column, b.rows, columns), copy_of(column), round_up(columns, lanes<T>));
+    }
+  }
+
+  // Points `panel` at the one that starts at `column` and is `vectors` wide.
+  void find(int64_t column, int64_t vectors, Matrix<const T>& panel) const {
+    panel.data = column < packed_from_ ? b_.data + column : copy_of(column);
+    panel.row_stride = column < packed_from_ ? b_.row_stride : vectors * lanes<T>;
+  }
+
+ private:
+  T* copy_of(int64_t column) const { return packed_ + (column - packed_from_) * b_.rows; }
+
+  Matrix<const T> b_;
+  int64_t packed_from_;
+  T* packed_ = nullptr;
+};
+
+template <class T>
+void multiply_by_tiles(const Product<T>& p, const Panels<T>& panels) {
+  Product<T> tile = p;
+  for (int64_t row = 0; row < p.c.rows; row += tile.c.rows) {
+    // Two low tiles are quicker than a full one and a sliver.
+    const int64_t left = p.c.rows - row;
+    tile.c.rows = left <= tile_rows ? left : left < tile_rows + 4 ? (left + 1) / 2 : tile_rows;
+    tile.a.data = p.a.at(row, 0);
+    for (int64_t column = 0; column < p.c.columns; column += tile_columns<T>) {
+      tile.c.columns = std::min(tile_columns<T>, p.c.columns - column);
+      tile.c.data = p.c.data + row * p.c.row_stride + column;
+      if (p.bias != nullptr) tile.bias = p.bias + column;
+      const int64_t vectors = ceil_div(tile.c.columns, lanes<T>);
+      panels.find(column, vectors, tile.b);
+      multiply_tiles<T>[(tile.c.rows - 1) * tile_vectors + vectors - 1](tile);
+    }
+  }
+}
+
 // A product whose b fits in cache.
 template <class T>
 void multiply_block(const Product<T>& p) {
-  thread_local Scratch a_scratch, b_scratch;
-  constexpr int64_t width = tile_columns<T>;
-  const int64_t depth = p.a.columns;
+  const Panels<T> panels(p.b, p.c.rows);
+  const bool packs_a =
+      p.a.row_stride == 1 && p.c.columns > lanes<T> && is_scattered(p.a.transposed());
+  if (!packs_a) return multiply_by_tiles(p, panels);
 
-  T* panels = nullptr;
-  if (p.b.column_stride != 1 || p.b.columns % lanes<T> != 0 ||
-      (p.c.rows > 3 * tile_rows && is_scattered(p.b))) {
-    panels = b_scratch.reserve<T>(depth * round_up(p.b.columns, width));
-    for (int64_t column = 0; column < p.b.columns; column += width) {
-      const int64_t columns = std::min(width, p.b.columns - column);
-      pack(p.b.block(0, column, depth, columns), panels + column * depth,
-           round_up(columns, lanes<T>));
-    }
-  }
-  const bool packs_a = p.a.row_stride == 1 && p.c.columns > width && is_scattered(p.a.transposed());
-
-  for (int64_t first_row = 0; first_row < p.c.rows; first_row += a_block_rows) {
-    Product<T> rows = part(p, first_row, 0, a_block_rows, p.c.columns);
-    if (packs_a) {
-      T* packed = a_scratch.reserve<T>(depth * a_block_rows);
-      pack(rows.a.transposed(), packed, a_block_rows);
-      rows.a = {packed, rows.a.rows, depth, 1, a_block_rows};
-    }
-    for (int64_t row = 0; row < rows.c.rows; row += tile_rows) {
-      for (int64_t column = 0; column < p.c.columns; column += width) {
-        Product<T> tile = part(rows, row, column, tile_rows, width);
-        const int64_t vectors = ceil_div(tile.c.columns, lanes<T>);
-        if (panels != nullptr)
-          tile.b = {panels + column * depth, depth, tile.c.columns, vectors * lanes<T>};
-        multiply_tiles<T>[(tile.c.rows - 1) * tile_vectors + vectors - 1](tile);
-      }
-    }
+  thread_local Scratch scratch;
+  T* packed = scratch.reserve<T>(p.a.columns * a_block_rows);
+  for (int64_t row = 0; row < p.c.rows; row += a_block_rows) {
+    Product<T> rows = part(p, row, 0, a_block_rows, p.c.columns);
+    pack(rows.a.transposed(), packed, a_block_rows);
+    rows.a = {packed, rows.a.rows, p.a.columns, 1, a_block_rows};
+    multiply_by_tiles(rows, panels);
   }
 }
 
@@ -186,6 +220,7 @@ int64_t choose_column_bands(const Product<T>& p, int64_t parts) {
   for (int64_t bands = 1; bands <= parts; ++bands) {
     if (parts % bands != 0) continue;
     const int64_t columns = round_up(ceil_div(p.c.columns, bands), lanes<T>);
+    if (bands > 1 && columns < 2 * lanes<T> && p.c.rows >= parts * tile_rows) continue;
     const int64_t read = ceil_div(p.c.rows, parts / bands) * 8 + columns * (b_is_costly ? 8 : 1);
     if (read < least_read) std::tie(best, least_read) = std::pair(bands, read);
   }

@@ -21,18 +21,16 @@ constexpr int tile_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SCALAR 
 template <class T>
 constexpr int64_t tile_columns = tile_vectors* lanes<T>;
 
-/// Adds a row's bias and former value to its sums, and stores the first `count` lanes.
+/// Adds a bias and the former value to a vector of sums, and stores its first `count` lanes.
 template <class T>
-HWY_INLINE void finish(const Product<T>& p, Vec<T> sum, int64_t row, int64_t column,
-                       int64_t count) {
-  T* out = p.c.data + row * p.c.row_stride + column;
+HWY_INLINE void finish(Vec<T> sum, const T* bias, bool accumulate, int64_t count, T* out) {
   if (count >= lanes<T>) {
-    if (p.accumulate) sum = sum + load(out);
-    if (p.bias != nullptr) sum = sum + load(p.bias + column);
+    if (accumulate) sum = sum + load(out);
+    if (bias != nullptr) sum = sum + load(bias);
     store(sum, out);
   } else {
-    if (p.accumulate) sum = sum + load_first(count, out);
-    if (p.bias != nullptr) sum = sum + load_first(count, p.bias + column);
+    if (accumulate) sum = sum + load_first(count, out);
+    if (bias != nullptr) sum = sum + load_first(count, bias);
     store_first(count, sum, out);
   }
 }
@@ -56,11 +54,16 @@ void multiply_tile(const Product<T>& tile) {
       for (int v = 0; v < vectors; ++v) sums[r][v] = fma(factor, b_row[v], sums[r][v]);
     }
   }
-  const Product<T> p = tile;  // a copy that the stores cannot alias
+  // Copies that the stores cannot alias.
+  T* const c = tile.c.data;
+  const T* const bias = tile.bias;
+  const int64_t stride = tile.c.row_stride, last_lanes = tile.c.columns - (vectors - 1) * lanes<T>;
+  const bool accumulate = tile.accumulate;
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) {
     const int r = i / vectors, v = i % vectors;
-    finish(p, sums[r][v], r, v * lanes<T>, v + 1 < vectors ? lanes<T> : p.c.columns - v * lanes<T>);
+    finish(sums[r][v], bias != nullptr ? bias + v * lanes<T> : nullptr, accumulate,
+           v + 1 < vectors ? lanes<T> : last_lanes, c + r * stride + v * lanes<T>);
   }
 }
 

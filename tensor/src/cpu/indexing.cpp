@@ -106,6 +106,11 @@ template <class T>
 void add_rows(const T* source, AroundAxis around, std::span<const int64_t> rows, T* out) {
   const int64_t count = std::ssize(rows), inner = around.inner;
   const auto add_some = [&](int64_t outer, int64_t first, int64_t end) {
+    if (inner == 1) {  // such short rows are never shared out
+      for (int64_t i = 0; i < count; ++i)
+        add_to(out[outer * around.length + rows[i]], source[outer * count + i]);
+      return;
+    }
     for (int64_t i = 0; i < count; ++i) {
       if (rows[i] < first || rows[i] >= end) continue;
       const T* __restrict from = source + (outer * count + i) * inner;

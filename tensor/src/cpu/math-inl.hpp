@@ -27,7 +27,7 @@ HWY_INLINE Vec<T> each_lane(Vec<T> x, Function function) {
 
 /// c0 + c1·x + c2·x² + ...
 template <class T, class... Rest>
-HWY_INLINE Vec<T> polynomial(Vec<T> x, double c0, Rest... rest) {
+HWY_INLINE Vec<T> polynomial(Vec<T> x, Like<T> c0, Rest... rest) {
   if constexpr (sizeof...(Rest) == 0) {
     return c0;
   } else {
@@ -93,20 +93,25 @@ HWY_INLINE Vec<double> pow(Vec<double> base, Vec<double> exponent) {
   return each_lane(base, [next = exponents](double x) mutable { return std::pow(x, *next++); });
 }
 
-/// exp(exponent · log |base|), through f64 because exp magnifies the rounding of its argument.
+/// exp(exponent · log |base|). As exp magnifies the rounding of its argument, that is worked out in
+/// f64 and passed on as a float and its remainder.
 HWY_INLINE Vec<float> magnitude_of_power(Vec<float> base, Vec<float> exponent) {
-  float narrow[2][lanes<float>];
-  double wide[lanes<float>];
-  store(abs(base), narrow[0]);
-  store(exponent, narrow[1]);
+  float bases[lanes<float>], exponents[lanes<float>], rounded[lanes<float>], rest[lanes<float>];
+  store(abs(base), bases);
+  store(exponent, exponents);
   const hn::Rebind<float, Tag<double>> half;
+  const auto widen = [](auto narrow) -> Vec<double> {
+    return hn::PromoteTo(Tag<double>(), narrow);
+  };
   for (int64_t i = 0; i < lanes<float>; i += lanes<double>) {
-    const Vec<double> x = hn::PromoteTo(Tag<double>(), hn::LoadU(half, narrow[0] + i));
-    const Vec<double> y = hn::PromoteTo(Tag<double>(), hn::LoadU(half, narrow[1] + i));
-    store(exp(y * log(x)), wide + i);
+    const Vec<double> product =
+        widen(hn::LoadU(half, exponents + i)) * log(widen(hn::LoadU(half, bases + i)));
+    const auto leading = hn::DemoteTo(half, product.raw);
+    hn::StoreU(leading, half, rounded + i);
+    hn::StoreU(hn::DemoteTo(half, select(abs(product) < 200, product - widen(leading), 0).raw),
+               half, rest + i);
   }
-  for (int64_t i = 0; i < lanes<float>; ++i) narrow[0][i] = static_cast<float>(wide[i]);
-  return load(narrow[0]);
+  return exp(load(rounded)) * (1 + load(rest));
 }
 
 /// With the special cases of std::pow.
@@ -115,7 +120,7 @@ HWY_INLINE Vec<float> pow(Vec<float> base, Vec<float> exponent) {
   const Vec<float> magnitude = magnitude_of_power(base, exponent);
   const Vec<float> of_whole =
       select(is_whole(exponent * 0.5), magnitude, hn::CopySign(magnitude.raw, base.raw));
-  const Vec<float> of_fraction = select(hn::And(base<0, base> - infinity<float>),
+  const Vec<float> of_fraction = select(hn::And((base < 0), (base > -infinity<float>)),
                                         std::numeric_limits<float>::quiet_NaN(), magnitude);
   const Mask<float> is_one = hn::Or(hn::Or(exponent == 0, base == 1),
                                     hn::And(base == -1, abs(exponent) == infinity<float>));
@@ -155,8 +160,18 @@ HWY_INLINE Vec<T> cos(Vec<T> x) {
       [](T value) { return std::cos(value); });
 }
 
-HWY_INLINE Vec<double> erf(Vec<double> x) {
-  return each_lane(x, [](double value) { return std::erf(value); });
+/// erfc(|x|) to rounding, given exp(-x²): a Chebyshev fit of what that factor leaves.
+HWY_INLINE Vec<double> erfc_of_magnitude(Vec<double> x, Vec<double> bell) {
+  const Vec<double> t = 3 / (3 + abs(x));
+  return bell * t *
+         polynomial(fma(t, 2, -1), 0.3580023023627799, 0.2944648177232946, 0.19674278570136688,
+                    0.1034890873001846, 0.03984258709579048, 0.008942411541641724,
+                    -0.0004041388764543567, -0.0010113540025962042, -0.00018276988771467035,
+                    9.225929947746642e-05, 3.58537567553082e-05, -1.0132799858393907e-05,
+                    -5.823189540258242e-06, 1.5832785981908185e-06, 9.20831815363962e-07,
+                    -3.332187876352999e-07, -1.342235623905395e-07, 7.781268353141113e-08,
+                    1.3397296311787316e-08, -1.634210590555776e-08, 8.324409222917514e-10,
+                    2.1530107199808984e-09, -5.465161826892898e-10);
 }
 
 /// erfc(|x|) to within 1.5e-7 (Abramowitz and Stegun, 7.1.26), given exp(-x²).
@@ -166,12 +181,19 @@ HWY_INLINE Vec<float> erfc_of_magnitude(Vec<float> x, Vec<float> bell) {
          polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429);
 }
 
-HWY_INLINE Vec<float> erf(Vec<float> x) {
-  const Vec<float> series =
-      std::numbers::inv_sqrtpi * 2 * x *
-      polynomial(x * x, 1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360);
-  const Vec<float> magnitude = 1 - erfc_of_magnitude(x, exp(-x * x));
-  return select(abs(x) < 0.6, series, hn::CopySign(magnitude.raw, x.raw));
+/// Near zero, where 1 - erfc would cancel, by its Taylor series.
+template <class T>
+HWY_INLINE Vec<T> erf(Vec<T> x) {
+  const Vec<T> square = x * x;
+  const Vec<T> tail =
+      sizeof(T) == 4 ? Vec<T>(0)
+                     : polynomial(square, -1. / 75600, 1. / 685440, -1. / 6894720, 1. / 76204800,
+                                  -1. / 918086400, 1. / 11975040000, -1. / 168129561600);
+  const Vec<T> series =
+      polynomial(square, 1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360, tail);
+  const Vec<T> magnitude = 1 - erfc_of_magnitude(x, exp(-square));
+  return select(abs(x) < 0.6, std::numbers::inv_sqrtpi * 2 * x * series,
+                hn::CopySign(magnitude.raw, x.raw));
 }
 
 /// The standard normal distribution's density, and the probability that lies below x.
@@ -181,12 +203,8 @@ struct Normal {
     const Vec<T> scaled = x * (std::numbers::sqrt2 / 2);
     const Vec<T> bell = exp(-scaled * scaled);
     density = bell * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
-    if constexpr (std::is_same_v<T, float>) {
-      const Vec<T> tail = 0.5 * erfc_of_magnitude(scaled, bell);
-      below = select(x < 0, tail, 1 - tail);
-    } else {
-      below = 0.5 + 0.5 * erf(scaled);
-    }
+    const Vec<T> tail = 0.5 * erfc_of_magnitude(scaled, bell);
+    below = select(x < 0, tail, 1 - tail);
   }
   Vec<T> density, below;
 };

@@ -33,6 +33,13 @@ struct Max {
   static HWY_INLINE T merge_lanes(Vec<T> x) { return max_of_lanes(x); }
 };
 
+/// Quicker, but it may overlook a NaN.
+template <class T>
+struct MaxOfNumbers : Max<T> {
+  static HWY_INLINE Vec<T> add(Vec<T> most, Vec<T> x) { return hn::Max(x.raw, most.raw); }
+  static HWY_INLINE Vec<T> merge(Vec<T> a, Vec<T> b) { return add(a, b); }
+};
+
 template <class T>
 struct Min {
   static constexpr T identity = infinity<T>;

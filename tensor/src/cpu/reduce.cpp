@@ -117,15 +117,21 @@ int64_t position_of(T extreme, const T* row, int64_t length) {
   return position;
 }
 
-// Goes up `count` neighbouring columns, so that the first match in each is written last.
-template <class T>
+// Goes up `count` neighbouring columns, so that the first match in each is kept last. Positions
+// are as narrow as they can be, which lets the loop run in vectors.
+template <class Position, class T>
 void positions_of(const T* extremes, const T* rows, AroundAxis around, int64_t count,
                   int64_t* out) {
-  for (int64_t row = around.length; row-- > 0;) {
+  Position found[most_columns];
+  std::fill_n(found, count, 0);
+  for (auto row = static_cast<Position>(around.length); row-- > 0;) {
+    const T* values = rows + row * around.inner;
     for (int64_t i = 0; i < count; ++i) {
-      if (is_the_extreme(rows[row * around.inner + i], extremes[i])) out[i] = row;
+      const Position matches = -Position{is_the_extreme(values[i], extremes[i])};
+      found[i] = (row & matches) | (found[i] & ~matches);
     }
   }
+  std::copy_n(found, count, out);
 }
 
 }  // namespace
@@ -161,9 +167,10 @@ Tensor arg_reduce(Reducer reducer, const Tensor& x, Axis along) {
         return;
       }
       for (int64_t i = begin; i < end;) {
-        const int64_t count = std::min(inner - i % inner, end - i);
-        positions_of(wanted + i, in + i / inner * length * inner + i % inner, around, count,
-                     out + i);
+        const int64_t count = std::min({inner - i % inner, end - i, most_columns});
+        const auto search =
+            length <= INT32_MAX ? positions_of<int32_t, T> : positions_of<int64_t, T>;
+        search(wanted + i, in + i / inner * length * inner + i % inner, around, count, out + i);
         i += count;
       }
     });

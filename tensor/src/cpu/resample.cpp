@@ -49,8 +49,8 @@ class ArrayBlend {
     T weight;
   };
   int64_t length_;
-  std::vector<int64_t> starts_;
-  std::vector<Term> terms_;
+  std::vector<int64_t, detail::CachingAllocator<int64_t>> starts_;
+  std::vector<Term, detail::CachingAllocator<Term>> terms_;
 };
 
 template <class T>

@@ -24,7 +24,7 @@ struct Exponentials {
 
 template <class T>
 Exponentials<T> exponentiate(const T* row, T* out, int64_t length) {
-  const T largest = fold_row<Max>(row, length);
+  const T largest = fold_row<MaxOfNumbers>(row, length);
   const T total = fold<Sum, T>(length, [&](auto at) {
     const Vec<T> exponential = exp(at.load(row) - largest);
     at.store(exponential, out);

@@ -55,33 +55,59 @@ Item* radix_sort(Item* items, Item* spare, int64_t length) {
   return items;
 }
 
-// `items` has room for twice `length`. Returns where the first `count` of them lie, in order.
+// `items` has room for twice `length`. Returns where they lie, in order.
 template <class Item>
-const Item* sort_first(int64_t count, Item* items, int64_t length) {
-  if (count * 16 <= length) {
-    std::partial_sort(items, items + count, items + length);
-  } else if (length >= int64_t{8 * sizeof(Item)}) {
-    return radix_sort(items, items + length, length);
-  } else {
-    std::sort(items, items + length);
-  }
+const Item* sort_all(Item* items, int64_t length) {
+  if (length >= int64_t{8 * sizeof(Item)}) return radix_sort(items, items + length, length);
+  std::sort(items, items + length);
   return items;
 }
 
-template <class T>
-void sort_lines(const T* in, AroundAxis around, int64_t count, bool descending, int64_t* out) {
+// The elements of one line, as items.
+template <class T, bool descending>
+struct Line {
   using Key = KeyOf<T>;
   using Item = ItemOf<T>;
+
+  T at(int64_t i) const { return first[i * step]; }
+  Item item(int64_t i) const {
+    return Item{descending ? ~key_of(at(i)) : key_of(at(i))} << (8 * sizeof(Key)) | Key(i);
+  }
+
+  const Item* sorted(int64_t count, Item* items) const {
+    const bool wants_few = count * 16 <= length;
+    for (int64_t i = 0; i < (wants_few ? count : length); ++i) items[i] = item(i);
+    if (!wants_few) return sort_all(items, length);
+
+    // A heap of the best so far. Most elements lose to its worst in one plain comparison.
+    std::make_heap(items, items + count);
+    T worst = at(static_cast<uint32_t>(items[0]));
+    for (int64_t i = count; i < length; ++i) {
+      if ((descending ? at(i) <= worst : at(i) >= worst) || item(i) > items[0]) continue;
+      std::pop_heap(items, items + count);
+      items[count - 1] = item(i);
+      std::push_heap(items, items + count);
+      worst = at(static_cast<uint32_t>(items[0]));
+    }
+    std::sort_heap(items, items + count);
+    return items;
+  }
+
+  const T* first;
+  int64_t step, length;
+};
+
+template <class T>
+void sort_lines(const T* in, AroundAxis around, int64_t count, bool descending, int64_t* out) {
+  using Item = ItemOf<T>;
   const int64_t length = around.length, inner = around.inner;
-  const Key reversal = descending ? ~Key{0} : 0;
   parallel_for(around.outer * inner, grain_for(32 * length), [&](int64_t begin, int64_t end) {
     const Tensor room = Tensor::uninitialized({2, length, sizeof(Item)}, DType::u8);
     Item* items = cpu::output<Item>(room);
     for (int64_t line = begin; line < end; ++line) {
       const T* from = in + line / inner * length * inner + line % inner;
-      for (int64_t i = 0; i < length; ++i)
-        items[i] = Item{key_of(from[i * inner]) ^ reversal} << (8 * sizeof(Key)) | Key(i);
-      const Item* sorted = sort_first(count, items, length);
+      const Item* sorted = descending ? Line<T, true>{from, inner, length}.sorted(count, items)
+                                      : Line<T, false>{from, inner, length}.sorted(count, items);
       int64_t* to = out + line / inner * count * inner + line % inner;
       for (int64_t i = 0; i < count; ++i) to[i * inner] = static_cast<uint32_t>(sorted[i]);
     }

@@ -17,7 +17,7 @@ void run_in_parallel(int64_t count, int64_t most_parts, RangeBody call, const vo
 
 /// Calls `body(begin, end)` on ranges that together cover [0, count), one range a thread, and the
 /// same range on the same thread each time. `grain` is how many items are worth a thread: about
-/// three microseconds of work. Inside another parallel_for it runs on the calling thread.
+/// a microsecond of work. Inside another parallel_for it runs on the calling thread.
 /// The ranges vary with the thread count, so no result may depend on where they end.
 template <class Body>
 void parallel_for(int64_t count, int64_t grain, const Body& body) {
@@ -34,7 +34,7 @@ void parallel_for(int64_t count, int64_t grain, const Body& body) {
 
 /// The `grain` for items that each cost as much as a simple pass over `elements` elements.
 constexpr int64_t grain_for(int64_t elements) {
-  constexpr int64_t elements_worth_a_thread = 24576;
+  constexpr int64_t elements_worth_a_thread = 12288;
   return 1 + (elements_worth_a_thread - 1) / std::max<int64_t>(elements, 1);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tapegrad/tensor/kernels/window.hpp>
+#include <tapegrad/tensor/memory.hpp>
 
 #include <vector>
 
@@ -34,7 +35,7 @@ struct Blend {
   Blend transposed() const;
 
   int64_t outputs, inputs;
-  std::vector<Term> terms{};  ///< in order of output
+  std::vector<Term, detail::CachingAllocator<Term>> terms{};  ///< in order of output
 };
 
 /// Blends the rows and the columns of images: average pooling, resizing, and their gradients.
