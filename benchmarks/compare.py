@@ -64,7 +64,9 @@ class Suites:
         entries = [("tapegrad", None), *((p, n) for p in peers for n in {1, self.cores})]
         with ExitStack() as stack:
             yield [
-                stack.enter_context(closing(Contender(name.split()[0], self.command(name), threads)))
+                stack.enter_context(
+                    closing(Contender(name.split()[0], self.command(name), threads))
+                )
                 for name, threads in entries
             ]
 
@@ -86,7 +88,9 @@ class Suites:
                 else:
                     times = race(field, f"train {workload}", self.options.rounds, 0.2)
                 ratios[workload] = speed_ratio(times)
-                print_row(workload, *(times.get(c, "") for c in columns), f"{ratios[workload]:.2f}x")
+                print_row(
+                    workload, *(times.get(c, "") for c in columns), f"{ratios[workload]:.2f}x"
+                )
         if set(HEADLINE) <= set(ratios):
             mean = statistics.geometric_mean(ratios[workload] for workload in HEADLINE)
             print(f"\nGeometric mean of the first six: {mean:.2f}x")
@@ -138,7 +142,9 @@ class Suites:
                 results[job] = race(field, f"matmul {job}", self.options.rounds, 0.01)
         self.print_worst_first("rows, depth, columns", "oneDNN", results)
 
-    def print_worst_first(self, title: str, peer: str, results: dict[str, dict[str, float]]) -> None:
+    def print_worst_first(
+        self, title: str, peer: str, results: dict[str, dict[str, float]]
+    ) -> None:
         ratios = {name: speed_ratio(times) for name, times in results.items()}
         print_header(f"{title} (µs)", "tapegrad", peer, "ratio")
         for name in sorted(ratios, key=ratios.__getitem__)[: self.options.worst]:
@@ -150,7 +156,9 @@ class Suites:
     def digits(self) -> None:
         def timed(*command: str | Path) -> tuple[float, str]:
             start = time.perf_counter()
-            done = subprocess.run(command, check=True, capture_output=True, text=True, cwd=self.folder)
+            done = subprocess.run(
+                command, check=True, capture_output=True, text=True, cwd=self.folder
+            )
             return time.perf_counter() - start, done.stdout
 
         small = "--hidden 128 --batch-size 64 --epochs 10 --augment none --schedule constant"
@@ -158,7 +166,13 @@ class Suites:
         data, script = self.options.data.resolve(), HERE.resolve() / "peers/pytorch_digits.py"
         print_header("recipe (s)", "digits, whole", "PyTorch, loop", "ratio", "whole", "ratio")
         for recipe in self.chosen(list(recipes)):
-            train = [self.options.programs / "digits", "train", "--data", data, *recipes[recipe].split()]
+            train = [
+                self.options.programs / "digits",
+                "train",
+                "--data",
+                data,
+                *recipes[recipe].split(),
+            ]
             ours, loops, wholes = [], [], []
             for threads in {1, self.cores}:
                 ours.append(timed(*train)[0])

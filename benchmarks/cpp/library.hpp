@@ -19,13 +19,17 @@ using Inference = torch::NoGradGuard;
 
 template <class T>
 Tensor make_tensor(const std::vector<T>& values, const std::vector<int64_t>& shape) {
-  return torch::from_blob(const_cast<T*>(values.data()), shape, c10::CppTypeToScalarType<T>::value).clone();
+  return torch::from_blob(const_cast<T*>(values.data()), shape, c10::CppTypeToScalarType<T>::value)
+      .clone();
 }
 inline Tensor trainable(const Tensor& x) { return x.detach().requires_grad_(); }
-inline double mean_magnitude(const Tensor& x) { return x.to(torch::kF64).abs().mean().item<double>(); }
+inline double mean_magnitude(const Tensor& x) {
+  return x.to(torch::kF64).abs().mean().item<double>();
+}
 
 template <class Function>
-std::vector<Tensor> gradients(const Function& f, const std::vector<Tensor>& inputs, const Tensor& upstream) {
+std::vector<Tensor> gradients(const Function& f, const std::vector<Tensor>& inputs,
+                              const Tensor& upstream) {
   return torch::autograd::grad({f()}, inputs, {upstream}, false, false, true);
 }
 }  // namespace bench
@@ -46,10 +50,13 @@ Tensor make_tensor(const std::vector<T>& values, const std::vector<int64_t>& sha
   return reshape(tapegrad::tensor(values), shape);
 }
 inline Tensor trainable(const Tensor& x) { return x; }
-inline double mean_magnitude(const Tensor& x) { return mean(abs(to(x, tapegrad::DType::f64))).item<double>(); }
+inline double mean_magnitude(const Tensor& x) {
+  return mean(abs(to(x, tapegrad::DType::f64))).item<double>();
+}
 
 template <class Function>
-std::vector<Tensor> gradients(const Function& f, const std::vector<Tensor>& inputs, const Tensor& upstream) {
+std::vector<Tensor> gradients(const Function& f, const std::vector<Tensor>& inputs,
+                              const Tensor& upstream) {
   tapegrad::Tape tape;
   for (const Tensor& x : inputs) tape.watch(x);
   const tapegrad::Gradients found = tape.gradients(f(), upstream);

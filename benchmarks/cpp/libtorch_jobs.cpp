@@ -13,12 +13,14 @@ namespace nn = torch::nn;
 struct Transformer : nn::Module {
   Transformer() {
     for (int i = 0; i < 4; ++i) {
-      blocks->push_back(nn::TransformerEncoderLayer(nn::TransformerEncoderLayerOptions(128, 4).dim_feedforward(512).dropout(0)));
+      blocks->push_back(nn::TransformerEncoderLayer(
+          nn::TransformerEncoderLayerOptions(128, 4).dim_feedforward(512).dropout(0)));
     }
   }
   Tensor forward(const Tensor& tokens) {
     Tensor x = embedding(tokens.t());
-    for (const auto& block : *blocks) x = block->as<nn::TransformerEncoderLayer>()->forward(x, mask);
+    for (const auto& block : *blocks)
+      x = block->as<nn::TransformerEncoderLayer>()->forward(x, mask);
     return head(x).transpose(0, 1).flatten(0, 1);
   }
   nn::Embedding embedding = register_module("embedding", nn::Embedding(vocabulary, 128));
@@ -28,7 +30,9 @@ struct Transformer : nn::Module {
 };
 
 struct Recurrent : nn::Module {
-  Tensor forward(const Tensor& tokens) { return head(std::get<0>(lstm(embedding(tokens)))).flatten(0, 1); }
+  Tensor forward(const Tensor& tokens) {
+    return head(std::get<0>(lstm(embedding(tokens)))).flatten(0, 1);
+  }
   nn::Embedding embedding = register_module("embedding", nn::Embedding(vocabulary, 256));
   nn::LSTM lstm = register_module("lstm", nn::LSTM(nn::LSTMOptions(256, 256).batch_first(true)));
   nn::Linear head = register_module("head", nn::Linear(256, vocabulary));
@@ -38,9 +42,9 @@ nn::Sequential make_model(const std::string& workload) {
   if (workload == "transformer") return nn::Sequential(Transformer());
   if (workload == "lstm") return nn::Sequential(Recurrent());
   if (workload == "cnn") {
-    return nn::Sequential(nn::Conv2d(nn::Conv2dOptions(1, 16, 3).padding(1)), nn::ReLU(), nn::MaxPool2d(2),
-                          nn::Conv2d(nn::Conv2dOptions(16, 32, 3).padding(1)), nn::ReLU(), nn::MaxPool2d(2),
-                          nn::Flatten(), nn::Linear(32 * 7 * 7, 10));
+    return nn::Sequential(nn::Conv2d(nn::Conv2dOptions(1, 16, 3).padding(1)), nn::ReLU(),
+                          nn::MaxPool2d(2), nn::Conv2d(nn::Conv2dOptions(16, 32, 3).padding(1)),
+                          nn::ReLU(), nn::MaxPool2d(2), nn::Flatten(), nn::Linear(32 * 7 * 7, 10));
   }
   const std::vector<int64_t> widths = mlp_widths(workload);
   nn::Sequential model{nn::Flatten()};
@@ -53,22 +57,28 @@ nn::Sequential make_model(const std::string& workload) {
 
 // torch::optim has no fused rules, so this calls the fused kernels that Python uses.
 struct Training {
-  Training(const std::string& workload, const std::filesystem::path& folder) : files(folder), model(make_model(workload)) {
+  Training(const std::string& workload, const std::filesystem::path& folder)
+      : files(folder), model(make_model(workload)) {
     float* next = files.weights.data();
     for (Tensor& parameter : parameters) {
       parameter.data().copy_(torch::from_blob(next, parameter.sizes()));
       next += parameter.numel();
-      if (parameter.dim() == 4) parameter.set_data(parameter.data().to(torch::MemoryFormat::ChannelsLast));
+      if (parameter.dim() == 4)
+        parameter.set_data(parameter.data().to(torch::MemoryFormat::ChannelsLast));
       if (workload == "online" || workload == "inference") continue;
       means.push_back(torch::zeros_like(parameter));
       squares.push_back(torch::zeros_like(parameter));
     }
     files.weights = std::vector<float>();
     const auto count = [](const auto& values) { return static_cast<int64_t>(values.size()); };
-    inputs = (files.tokens.empty() ? torch::from_blob(files.images.data(), {count(files.images)}).view({-1, 1, 28, 28})
-                  : torch::from_blob(files.tokens.data(), {count(files.tokens)}, torch::kLong).view({-1, sequence_length}))
-                 .split(files.batch_size);
-    labels = torch::from_blob(files.labels.data(), {count(files.labels)}, torch::kLong).chunk(count(inputs));
+    inputs =
+        (files.tokens.empty()
+             ? torch::from_blob(files.images.data(), {count(files.images)}).view({-1, 1, 28, 28})
+             : torch::from_blob(files.tokens.data(), {count(files.tokens)}, torch::kLong)
+                   .view({-1, sequence_length}))
+            .split(files.batch_size);
+    labels = torch::from_blob(files.labels.data(), {count(files.labels)}, torch::kLong)
+                 .chunk(count(inputs));
   }
 
   void train() {
@@ -79,9 +89,11 @@ struct Training {
     const torch::NoGradGuard no_grad;
     std::vector<Tensor> grads;
     for (const Tensor& parameter : parameters) grads.push_back(parameter.grad());
-    if (means.empty()) return torch::_fused_sgd_(parameters, grads, {}, 0, 0, 1e-2, 0, false, false, false);
+    if (means.empty())
+      return torch::_fused_sgd_(parameters, grads, {}, 0, 0, 1e-2, 0, false, false, false);
     const std::vector<Tensor> counts(grads.size(), torch::tensor(static_cast<float>(steps)));
-    torch::_fused_adam_(parameters, grads, means, squares, {}, counts, 1e-3, 0.9, 0.999, 0, 1e-8, false, false);
+    torch::_fused_adam_(parameters, grads, means, squares, {}, counts, 1e-3, 0.9, 0.999, 0, 1e-8,
+                        false, false);
   }
 
   void infer() {
@@ -110,12 +122,16 @@ Job onednn_job(const Words& words) {
   const Tensor c = torch::empty({product.a.size(0), product.b.size(1)});
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   const auto memory = [&](const Tensor& x) {
-    return dnnl::memory({x.sizes().vec(), dnnl::memory::data_type::f32, x.strides().vec()}, engine, x.data_ptr());
+    return dnnl::memory({x.sizes().vec(), dnnl::memory::data_type::f32, x.strides().vec()}, engine,
+                        x.data_ptr());
   };
   const dnnl::memory left = memory(product.a), right = memory(product.b), result = memory(c);
   const dnnl::matmul multiply({engine, left.get_desc(), right.get_desc(), result.get_desc()});
-  const std::unordered_map<int, dnnl::memory> arguments{{DNNL_ARG_SRC, left}, {DNNL_ARG_WEIGHTS, right}, {DNNL_ARG_DST, result}};
-  return {[=, stream = dnnl::stream(engine), alive = product] { multiply.execute(stream, arguments); }, [c] { return mean_magnitude(c); }};
+  const std::unordered_map<int, dnnl::memory> arguments{
+      {DNNL_ARG_SRC, left}, {DNNL_ARG_WEIGHTS, right}, {DNNL_ARG_DST, result}};
+  return {
+      [=, stream = dnnl::stream(engine), alive = product] { multiply.execute(stream, arguments); },
+      [c] { return mean_magnitude(c); }};
 }
 
 }  // namespace
@@ -131,6 +147,8 @@ Job training_job(const std::string& workload, const std::filesystem::path& folde
           [training] { return training->latest.abs().sum().item<double>(); }};
 }
 
-Job other_job(const Words& words) { return words.at(0) == "chain" ? chain_job() : onednn_job(words); }
+Job other_job(const Words& words) {
+  return words.at(0) == "chain" ? chain_job() : onednn_job(words);
+}
 
 }  // namespace bench

@@ -14,7 +14,9 @@ class Inputs {
   int level_;
 
   /// Between the least for this level and half as much again.
-  int64_t size(std::array<int64_t, 3> least) { return least.at(level_) + below(least.at(level_) / 2 + 2); }
+  int64_t size(std::array<int64_t, 3> least) {
+    return least.at(level_) + below(least.at(level_) / 2 + 2);
+  }
   int64_t below(int64_t bound) { return static_cast<int64_t>(random_() % bound); }
 
   template <class T, class Draw>
@@ -36,7 +38,8 @@ class Inputs {
 
   template <class T = float>
   Tensor constant(const std::vector<int64_t>& shape, double low = -2, double high = 2) {
-    return draw<T>(shape, [&] { return low + (high - low) * static_cast<double>(random_() >> 11) * 0x1p-53; });
+    return draw<T>(
+        shape, [&] { return low + (high - low) * static_cast<double>(random_() >> 11) * 0x1p-53; });
   }
 
   std::vector<Tensor> all;  ///< those that get gradients
@@ -55,12 +58,13 @@ class Inputs {
   Tensor some_columns = indices({columns}, columns);
 
   int64_t inner = size({3, 60, 400});
-  Tensor weight = real({inner, columns}), right = real({columns, inner}), weight_bias = real({inner});
+  Tensor weight = real({inner, columns}), right = real({columns, inner}),
+         weight_bias = real({inner});
   Tensor right64 = tracked(constant<double>({columns, inner}));
 
   int64_t batch = size({2, 6, 24}), channels = 2 * size({1, 6, 20}), side = size({4, 12, 24});
   int64_t filters = 2 * size({1, 6, 20});
-  Tensor images = real({batch, channels, side, side}), signals = real({batch, channels, side * side});
+  Tensor images = real({batch, channels, side, side}), signals = real({batch, channels, side*side});
   Tensor kernel = real({filters, channels, 3, 3}), kernel_bias = real({filters});
   Tensor depthwise = real({channels, 1, 3, 3}), pointwise = real({filters, channels, 1, 1});
   Tensor spreading = real({channels, filters, 4, 4}), kernel1d = real({filters, channels, 5});

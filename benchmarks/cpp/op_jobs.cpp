@@ -173,7 +173,8 @@ const std::map<std::string, Op> ops{
 const Inputs& inputs_for(const std::string& size, uint64_t seed) {
   static std::map<std::pair<std::string, uint64_t>, std::unique_ptr<Inputs>> made;
   std::unique_ptr<Inputs>& inputs = made[{size, seed}];
-  if (!inputs) inputs = std::make_unique<Inputs>(size == "tiny" ? 0 : size == "middling" ? 1 : 2, seed);
+  if (!inputs)
+    inputs = std::make_unique<Inputs>(size == "tiny" ? 0 : size == "middling" ? 1 : 2, seed);
   return *inputs;
 }
 

@@ -18,7 +18,8 @@ struct MatrixProduct {
   explicit MatrixProduct(const Words& words) {
     Inputs source(0, 0);
     const auto matrix = [&](int position) {
-      const int64_t rows = std::stoll(words.at(1 + position)), columns = std::stoll(words.at(2 + position));
+      const int64_t rows = std::stoll(words.at(1 + position)),
+                    columns = std::stoll(words.at(2 + position));
       if (words.at(4).at(position) == 'n') return source.constant({rows, columns});
       return transpose(source.constant({columns, rows}), 0, 1);
     };

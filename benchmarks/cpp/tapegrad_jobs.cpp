@@ -13,9 +13,11 @@ using namespace tapegrad;
 
 struct Transformer : nn::Layer {
   nn::Embedding embedding{vocabulary, 128};
-  nn::ModuleList<nn::TransformerEncoderLayer> blocks{4, [] {
-    return nn::TransformerEncoderLayer(128, 4, {.dim_feedforward = 512, .dropout = 0, .batch_first = true});
-  }};
+  nn::ModuleList<nn::TransformerEncoderLayer> blocks{
+      4, [] {
+        return nn::TransformerEncoderLayer(
+            128, 4, {.dim_feedforward = 512, .dropout = 0, .batch_first = true});
+      }};
   nn::Linear head{128, vocabulary};
 
   Tensor forward(const Tensor& tokens) const override {
@@ -35,7 +37,9 @@ struct Recurrent : nn::Layer {
   nn::LSTM lstm{256, 256, {.batch_first = true}};
   nn::Linear head{256, vocabulary};
 
-  Tensor forward(const Tensor& tokens) const override { return flatten(head(lstm(embedding(tokens)).output), 0, 1); }
+  Tensor forward(const Tensor& tokens) const override {
+    return flatten(head(lstm(embedding(tokens)).output), 0, 1);
+  }
   void visit(nn::Visitor& v) override {
     v("embedding", embedding);
     v("lstm", lstm);
@@ -47,9 +51,14 @@ nn::Sequential make_model(const std::string& workload) {
   if (workload == "transformer") return {Transformer()};
   if (workload == "lstm") return {Recurrent()};
   if (workload == "cnn") {
-    return {nn::Conv2d{1, 16, 3, {.padding = 1}}, nn::ReLU{}, nn::MaxPool2d{2},
-            nn::Conv2d{16, 32, 3, {.padding = 1}}, nn::ReLU{}, nn::MaxPool2d{2},
-            nn::Flatten{}, nn::Linear{32 * 7 * 7, 10}};
+    return {nn::Conv2d{1, 16, 3, {.padding = 1}},
+            nn::ReLU{},
+            nn::MaxPool2d{2},
+            nn::Conv2d{16, 32, 3, {.padding = 1}},
+            nn::ReLU{},
+            nn::MaxPool2d{2},
+            nn::Flatten{},
+            nn::Linear{32 * 7 * 7, 10}};
   }
   const std::vector<int64_t> widths = mlp_widths(workload);
   nn::Sequential model{nn::Flatten{}};
@@ -60,11 +69,15 @@ nn::Sequential make_model(const std::string& workload) {
   return model;
 }
 
-std::unique_ptr<optim::Optimizer> make_optimizer(const std::string& rule, const NamedTensors& parameters) {
+std::unique_ptr<optim::Optimizer> make_optimizer(const std::string& rule,
+                                                 const NamedTensors& parameters) {
   using namespace optim;
-  const auto make = [&]<class Options>(Options options) { return std::make_unique<Fused<Options>>(parameters, options); };
+  const auto make = [&]<class Options>(Options options) {
+    return std::make_unique<Fused<Options>>(parameters, options);
+  };
   if (rule == "sgd") return make(SgdOptions{});
-  if (rule == "momentum" || rule == "nesterov") return make(MomentumOptions{.nesterov = rule == "nesterov"});
+  if (rule == "momentum" || rule == "nesterov")
+    return make(MomentumOptions{.nesterov = rule == "nesterov"});
   if (rule == "adagrad") return make(AdaGradOptions{});
   if (rule == "rmsprop") return make(RmsPropOptions{});
   if (rule == "adadelta") return make(AdaDeltaOptions{});
@@ -75,7 +88,9 @@ std::unique_ptr<optim::Optimizer> make_optimizer(const std::string& rule, const 
 
 struct Training {
   Training(const std::string& workload, const std::filesystem::path& folder)
-      : files(folder), model(make_model(workload)), optimizer(make_optimizer(workload == "online" ? "sgd" : "adam", model.parameters())) {
+      : files(folder),
+        model(make_model(workload)),
+        optimizer(make_optimizer(workload == "online" ? "sgd" : "adam", model.parameters())) {
     float* next = files.weights.data();
     for (const auto& [name, parameter] : model.parameters()) {
       assign(parameter, from_blob(next, parameter.shape()));
@@ -84,7 +99,8 @@ struct Training {
     files.weights = std::vector<float>();
     const auto whole = [](auto& values) { return from_blob(values.data(), {values.size()}); };
     inputs = split(files.tokens.empty() ? reshape(whole(files.images), {-1, 1, 28, 28})
-                                        : reshape(whole(files.tokens), {-1, sequence_length}), files.batch_size);
+                                        : reshape(whole(files.tokens), {-1, sequence_length}),
+                   files.batch_size);
     labels = chunk(whole(files.labels), inputs.size());
   }
 
@@ -125,7 +141,8 @@ Job update_job(const Words& words) {
     gradients.set(parameters.back().tensor, linspace(0.5, 1, size));
   }
   const std::shared_ptr<optim::Optimizer> optimizer = make_optimizer(words.at(1), parameters);
-  return {[=] { optimizer->step(gradients); }, [first = parameters[0].tensor] { return first[0].item<double>(); }};
+  return {[=] { optimizer->step(gradients); },
+          [first = parameters[0].tensor] { return first[0].item<double>(); }};
 }
 
 Job matmul_job(const Words& words) {
@@ -138,7 +155,8 @@ Job matmul_job(const Words& words) {
 }
 
 // `compare.py --avx2` sets this for LibTorch; it holds Highway to the same.
-[[maybe_unused]] const bool held_to_avx2 = std::getenv("ATEN_CPU_CAPABILITY") != nullptr && (hwy::DisableTargets(HWY_AVX3), true);
+[[maybe_unused]] const bool held_to_avx2 =
+    std::getenv("ATEN_CPU_CAPABILITY") != nullptr && (hwy::DisableTargets(HWY_AVX3), true);
 
 }  // namespace
 

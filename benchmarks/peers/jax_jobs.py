@@ -29,7 +29,9 @@ def cnn(weights: Weights, x: Array) -> Array:
         layout = ("NHWC", "HWIO", "NHWC")
         x = jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout)
         window = (1, 2, 2, 1)
-        x = jax.lax.reduce_window(jax.nn.relu(x + b), -jnp.inf, jax.lax.max, window, window, "VALID")
+        x = jax.lax.reduce_window(
+            jax.nn.relu(x + b), -jnp.inf, jax.lax.max, window, window, "VALID"
+        )
     return x.transpose(0, 3, 1, 2).reshape(len(x), -1) @ weights[4] + weights[5]
 
 
@@ -106,7 +108,9 @@ def make_job(words: list[str], folder: Path) -> Job:
         nonlocal latest
         latest = predict(weights, next(batches)[0])
 
-    return Job(infer if workload == "inference" else train, lambda: abs(jax.device_get(latest)).sum())
+    return Job(
+        infer if workload == "inference" else train, lambda: abs(jax.device_get(latest)).sum()
+    )
 
 
 # JAX sizes its thread pool from the cores that the process may use, which compare.py sets.

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "module_access.hpp"
+#include "naming_errors.hpp"
 
 namespace tapegrad::nn {
 namespace {
@@ -60,17 +61,14 @@ class Audit final : public OpObserver {
 }  // namespace
 
 Tensor Layer::operator()(const Tensor& x) const {
-  try {
+  return naming_errors(*this, [&] {
     if (ModuleAccess::audited(*this).load(std::memory_order_relaxed) || current_audit != nullptr)
       return forward(x);
     const Audit audit(*this, x);
     Tensor y = forward(x);
     audit.pass();
     return y;
-  } catch (Error& error) {
-    error.name_layer(ModuleAccess::path(*this));
-    throw;
-  }
+  });
 }
 
 void note_evaluation_mode(const Module& model) {

@@ -93,25 +93,31 @@ HWY_INLINE Vec<double> pow(Vec<double> base, Vec<double> exponent) {
   return each_lane(base, [next = exponents](double x) mutable { return std::pow(x, *next++); });
 }
 
-/// exp(exponent · log |base|). As exp magnifies the rounding of its argument, that is worked out in
-/// f64 and passed on as a float and its remainder.
+/// exp(x) to 3e-10, which is enough to round it to a float.
+HWY_INLINE Vec<double> exp_for_float(Vec<double> given) {
+  const Vec<double> x = select(given > 100, 100, select(given < -110, -110, given));
+  constexpr double rounder = 0x1.8p52 + 1023;  // leaves n and its bias in the lowest bits
+  const Vec<double> rounded = fma(x, std::numbers::log2e, rounder);
+  const Vec<double> r = fma(rounded - rounder, -std::numbers::ln2, x);
+  const auto power_of_two = hn::ShiftLeft<52>(hn::BitCast(Tag<uint64_t>(), rounded.raw));
+  return polynomial(r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320) *
+         hn::BitCast(Tag<double>(), power_of_two);
+}
+
+/// exp(exponent · log |base|), through f64 because exp magnifies the rounding of its argument.
 HWY_INLINE Vec<float> magnitude_of_power(Vec<float> base, Vec<float> exponent) {
-  float bases[lanes<float>], exponents[lanes<float>], rounded[lanes<float>], rest[lanes<float>];
+  float bases[lanes<float>], exponents[lanes<float>];
+  double wide[lanes<float>];
   store(abs(base), bases);
   store(exponent, exponents);
   const hn::Rebind<float, Tag<double>> half;
-  const auto widen = [](auto narrow) -> Vec<double> {
-    return hn::PromoteTo(Tag<double>(), narrow);
-  };
   for (int64_t i = 0; i < lanes<float>; i += lanes<double>) {
-    const Vec<double> product =
-        widen(hn::LoadU(half, exponents + i)) * log(widen(hn::LoadU(half, bases + i)));
-    const auto leading = hn::DemoteTo(half, product.raw);
-    hn::StoreU(leading, half, rounded + i);
-    hn::StoreU(hn::DemoteTo(half, select(abs(product) < 200, product - widen(leading), 0).raw),
-               half, rest + i);
+    const Vec<double> x = hn::PromoteTo(Tag<double>(), hn::LoadU(half, bases + i));
+    const Vec<double> y = hn::PromoteTo(Tag<double>(), hn::LoadU(half, exponents + i));
+    store(exp_for_float(y * log(x)), wide + i);
   }
-  return exp(load(rounded)) * (1 + load(rest));
+  for (int64_t i = 0; i < lanes<float>; ++i) bases[i] = static_cast<float>(wide[i]);
+  return load(bases);
 }
 
 /// With the special cases of std::pow.

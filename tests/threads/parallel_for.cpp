@@ -4,7 +4,7 @@
 
 using namespace tapegrad;
 
-TEST_CASE("parallel_for covers each item once, from many callers at a time", "[threads]") {
+TEST_CASE("parallel_for covers each item once, from many callers at a time") {
   constexpr int callers = 4, rounds = 300;
   std::vector<std::vector<int>> visits(callers, std::vector<int>(101));
   std::vector<std::thread> threads;
@@ -26,7 +26,7 @@ TEST_CASE("parallel_for covers each item once, from many callers at a time", "[t
   for (const std::vector<int>& counts : visits) CHECK(counts == std::vector<int>(101, rounds));
 }
 
-TEST_CASE("parallel_for passes on what any part throws", "[threads]") {
+TEST_CASE("parallel_for passes on what any part throws") {
   const auto throw_at_end = [](int64_t /*begin*/, int64_t end) {
     if (end == 100) fail("body", "the last part");
   };

@@ -72,7 +72,7 @@ std::vector<Tensor> run_on_threads(const SharedModel& model) {
 
 }  // namespace
 
-TEST_CASE("threads that share a model get what each would get alone", "[threads]") {
+TEST_CASE("threads that share a model get what each would get alone") {
   const bool training = GENERATE(false, true);
   manual_seed(0);
   SharedModel model(training ? 0 : 0.2);
@@ -82,7 +82,7 @@ TEST_CASE("threads that share a model get what each would get alone", "[threads]
     check_equal(results[seed], infer_and_differentiate(model, seed));
 }
 
-TEST_CASE("threads share a model in training mode, with dropout and batch norm", "[threads]") {
+TEST_CASE("threads share a model in training mode, with dropout and batch norm") {
   manual_seed(0);
   const SharedModel model(0.2);
   for (const Tensor& result : run_on_threads(model))
