@@ -4,7 +4,7 @@
 
 namespace tapegrad::nn {
 
-/// Runs `body`, adding the name of `module` to any error, as a Layer's `operator()` does.
+/// Runs `body`, adding the name of `module` to any error.
 template <class Body>
 auto naming_errors(const Module& module, const Body& body) {
   try {
