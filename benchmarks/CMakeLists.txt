@@ -9,6 +9,12 @@ add_executable(bench_chart cpp/chart.cpp)
 target_link_libraries(bench_chart PRIVATE tapegrad::tapegrad)
 tapegrad_compile_options(bench_chart)
 
+if(TARGET tapegrad::mpi)
+  add_executable(bench_distributed cpp/distributed.cpp)
+  target_link_libraries(bench_distributed PRIVATE tapegrad::tapegrad tapegrad::mpi)
+  tapegrad_compile_options(bench_distributed)
+endif()
+
 if(TAPEGRAD_LIBTORCH)
   add_executable(bench_libtorch EXCLUDE_FROM_ALL ${shared} cpp/libtorch_jobs.cpp)
   target_compile_definitions(bench_libtorch PRIVATE WITH_LIBTORCH)

@@ -8,6 +8,10 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(libexif REQUIRED IMPORTED_TARGET GLOBAL libexif)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 
+# Optional. Without it there is no tapegrad::mpi.
+set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Use only MPI's C interface")
+find_package(MPI QUIET COMPONENTS CXX)
+
 # Kernels are built for AVX-512, AVX2 and NEON, and in plain C++ for any other processor.
 set(tapegrad_highway_targets
     "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")

@@ -7,6 +7,11 @@ foreach(library IN LISTS tapegrad_libraries)
 endforeach()
 install(TARGETS tapegrad EXPORT tapegrad)
 install(EXPORT tapegrad NAMESPACE tapegrad:: FILE tapegradTargets.cmake DESTINATION ${package_folder})
+if(TARGET tapegrad_mpi)
+  install(TARGETS tapegrad_mpi EXPORT tapegrad_mpi)
+  install(EXPORT tapegrad_mpi NAMESPACE tapegrad:: FILE tapegradMpiTargets.cmake
+          DESTINATION ${package_folder})
+endif()
 write_basic_package_version_file(tapegradConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/tapegradConfig.cmake cmake/Dependencies.cmake
               ${PROJECT_BINARY_DIR}/tapegradConfigVersion.cmake DESTINATION ${package_folder})

@@ -33,3 +33,11 @@ if(TAPEGRAD_BUILD_EXAMPLES)
   add_test(NAME "examples: landscape" COMMAND landscape landscape)
   add_test(NAME "examples: pinn" COMMAND pinn)
 endif()
+
+if(TARGET tapegrad::mpi)
+  add_subdirectory(mpi)
+elseif(TARGET digits)
+  add_test(NAME "digits: without MPI, it refuses mpirun" COMMAND digits train)
+  set_tests_properties("digits: without MPI, it refuses mpirun" PROPERTIES
+                       ENVIRONMENT OMPI_COMM_WORLD_SIZE=2 PASS_REGULAR_EXPRESSION "built without MPI")
+endif()

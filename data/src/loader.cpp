@@ -25,9 +25,10 @@ uint64_t choose_seed(const LoaderOptions& options) {
 // it.
 class DataLoader::Epoch {
  public:
-  explicit Epoch(const DataLoader& loader)
+  Epoch(const DataLoader& loader, Shard shard)
       : dataset_(loader.dataset_),
         options_(loader.options_),
+        shard_(shard),
         start_(loader.position_),
         end_(loader.samples_per_epoch()),
         count_(batches_for(end_ - start_.sample, options_.batch_size)),
@@ -38,6 +39,7 @@ class DataLoader::Epoch {
   }
 
   bool finished() const { return taken_ == count_; }
+  BatchPart next_part() const { return part_of(taken_); }
   Batch take() {
     const int64_t number = taken_++;
     return prefetcher_ ? prefetcher_->take(number) : make(number);
@@ -50,9 +52,16 @@ class DataLoader::Epoch {
  private:
   int64_t first_sample(int64_t batch) const { return start_.sample + batch * options_.batch_size; }
 
+  BatchPart part_of(int64_t batch) const {
+    const int64_t whole = std::min<int64_t>(options_.batch_size, end_ - first_sample(batch));
+    const int64_t first = whole * shard_.index / shard_.count;
+    return {first, whole * (shard_.index + 1) / shard_.count - first, whole};
+  }
+
   Batch make(int64_t number) const {
-    const int64_t first = first_sample(number);
-    const int64_t size = std::min<int64_t>(options_.batch_size, end_ - first);
+    const BatchPart part = part_of(number);
+    const int64_t first = first_sample(number) + part.first;
+    const int64_t size = std::max<int64_t>(part.samples, 1);
     std::vector<int64_t> indices = index_range(first, first + size);
     if (options_.shuffle) std::copy_n(order_.begin() + first, size, indices.begin());
     if (!options_.augment) return dataset_.batch(indices);
@@ -62,6 +71,7 @@ class DataLoader::Epoch {
 
   Dataset dataset_;
   LoaderOptions options_;
+  Shard shard_;
   LoaderPosition start_;
   int64_t end_, count_, taken_ = 0;
   RandomStream random_;
@@ -95,13 +105,19 @@ void DataLoader::seek(const LoaderPosition& position) {
   resuming_ = true;
 }
 
-DataLoader::Iterator DataLoader::begin() {
+LoaderPosition DataLoader::next_start() const {
   const bool last_loop_left_early = position_.sample > 0 && !resuming_;
-  if (last_loop_left_early) position_ = {position_.seed, position_.epoch + 1, 0};
+  return last_loop_left_early ? LoaderPosition{position_.seed, position_.epoch + 1, 0} : position_;
+}
+
+DataLoader::Iterator DataLoader::begin(Shard shard) {
+  if (shard.index < 0 || shard.index >= shard.count)
+    fail(op, "there is no shard {} among {}", shard.index, shard.count);
+  position_ = next_start();
   resuming_ = false;
   Iterator first;
   first.loader_ = this;
-  first.epoch_ = std::make_shared<Epoch>(*this);
+  first.epoch_ = std::make_shared<Epoch>(*this, shard);
   return ++first;
 }
 
@@ -110,6 +126,7 @@ DataLoader::Iterator& DataLoader::Iterator::operator++() {
   if (epoch_->finished()) {
     epoch_.reset();
   } else {
+    part_ = epoch_->next_part();
     batch_ = epoch_->take();
     loader_->position_ = epoch_->position();
   }

@@ -12,6 +12,10 @@ target_link_libraries(digits_core PUBLIC tapegrad::tapegrad nlohmann_json::nlohm
 # The work happens in the libraries; this code is mostly JSON, which is slow to optimise.
 target_compile_options(digits_core PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 tapegrad_compile_options(digits_core)
+if(TARGET tapegrad::mpi)
+  target_link_libraries(digits_core PRIVATE tapegrad::mpi)
+  set_source_files_properties(ranks.cpp PROPERTIES COMPILE_DEFINITIONS DIGITS_WITH_MPI)
+endif()
 
 file(GLOB sample_files sample/*.gz)
 set_source_files_properties(bundled.cpp PROPERTIES OBJECT_DEPENDS "${sample_files}"

@@ -1,5 +1,6 @@
 // The command line of `digits`. The commands themselves are in the files named after them.
 #include <tapegrad/tensor/threads.hpp>
+#include <tapegrad/train/ranks.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -218,6 +219,11 @@ int run(int argc, char** argv) {
   for (const auto add : {add_train, add_eval, add_predict, add_compare, add_download}) {
     add(app, call);
   }
+  app.parse_complete_callback([&] {
+    if (launched_ranks() > 1 && !app.got_subcommand("train")) {
+      throw CLI::ValidationError("mpirun", "only `digits train` runs on several ranks");
+    }
+  });
   app.footer(
       "Examples:\n"
       "  digits train                  a few seconds, on the bundled digits\n"

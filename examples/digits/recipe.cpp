@@ -138,18 +138,24 @@ std::string describe(const Recipe& recipe) {
                      recipe.augment == "none" ? "no" : recipe.augment);
 }
 
-void save_recipe(const Recipe& recipe, const std::filesystem::path& path) {
-  write_file(path, to_text(recipe, 2) + "\n");
-}
+std::string recipe_as_text(const Recipe& recipe) { return to_text(recipe, 2) + "\n"; }
 
-Recipe load_recipe(const std::filesystem::path& path) {
+Recipe parse_recipe(const std::string& text, const std::string& name) {
   try {
-    auto recipe = Json::parse(read_file(path)).get<Recipe>();
+    auto recipe = Json::parse(text).get<Recipe>();
     check(recipe);
     return recipe;
   } catch (const Json::exception& error) {
-    fail(path.string(), "this is not a recipe: {}", error.what());
+    fail(name, "this is not a recipe: {}", error.what());
   }
+}
+
+void save_recipe(const Recipe& recipe, const std::filesystem::path& path) {
+  write_file(path, recipe_as_text(recipe));
+}
+
+Recipe load_recipe(const std::filesystem::path& path) {
+  return parse_recipe(read_file(path), path.string());
 }
 
 }  // namespace digits

@@ -59,6 +59,9 @@ std::optional<data::Augmentation> make_augmentation(const Recipe& recipe);
 /// Such as "adamw at 0.002 (cosine), 20 epochs, batches of 128, affine augmentation".
 std::string describe(const Recipe& recipe);
 
+std::string recipe_as_text(const Recipe& recipe);
+/// Errors call the text `name`.
+Recipe parse_recipe(const std::string& text, const std::string& name);
 void save_recipe(const Recipe& recipe, const std::filesystem::path& path);
 Recipe load_recipe(const std::filesystem::path& path);
 

@@ -1,5 +1,6 @@
 #include <tapegrad/autograd/ops/losses.hpp>
 #include <tapegrad/tensor/log.hpp>
+#include <tapegrad/tensor/threads.hpp>
 #include <tapegrad/train/fit.hpp>
 
 #include <nlohmann/json.hpp>
@@ -7,6 +8,7 @@
 #include <chrono>
 
 #include "optimizers.hpp"
+#include "ranks.hpp"
 #include "report.hpp"
 #include "results.hpp"
 #include "training_folder.hpp"
@@ -16,9 +18,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-Data load_training_data(const Recipe& recipe) {
+Data load_training_data(const Recipe& recipe, Ranks& ranks) {
   Data data = load_data(recipe.data, recipe.prepare);
   if (data.train.class_names().size() < 2) fail(recipe.data, "there must be at least two classes");
+  ranks.require_same("--data", "data with the fingerprint " + data.fingerprint);
   return data;
 }
 
@@ -40,11 +43,14 @@ Model make_model(const Recipe& recipe, const Data& data) {
   return {architecture, build_network(architecture), data.fingerprint};
 }
 
-void announce_plan(const TrainingFolder& run, const Model& model) {
+void announce_plan(const TrainingFolder& run, const Model& model, const Ranks& ranks) {
   int64_t weights = 0;
   for (const NamedTensor& part : model.network.parameters()) weights += part.tensor.numel();
   log_info(fmt::format("model:  {}, {} weights", describe(model.architecture), weights));
   log_info(fmt::format("recipe: {}", describe(run.recipe())));
+  if (ranks.size() > 1)
+    log_info(fmt::format("ranks:  {}, which divide each batch; threads on this one: {}",
+                         ranks.size(), get_num_threads()));
   log_info(fmt::format("folder: {}", printable(run.path().string())));
 }
 
@@ -75,9 +81,9 @@ auto epoch_reporter(const TrainingFolder& run, const TrainOptions& options) {
   };
 }
 
-History fit_model(Model& model, data::DataLoader& loader, const TrainingFolder& run,
-                  const TrainOptions& options) {
-  const Recipe& recipe = run.recipe();
+History fit_model(Model& model, data::DataLoader& loader, const Recipe& recipe, Ranks& ranks,
+                  const CheckpointOptions& checkpoint,
+                  const std::function<void(const History&)>& on_epoch) {
   const auto optimizer =
       make_optimizer(recipe.optimizer, model.network.parameters(), recipe.lr, recipe.weight_decay);
   const auto loss = [&](const Tensor& logits, const Tensor& labels) {
@@ -91,8 +97,20 @@ History fit_model(Model& model, data::DataLoader& loader, const TrainingFolder& 
               .monitor = "accuracy",
               .patience = recipe.patience,
               .keep_best = recipe.patience > 0,
-              .checkpoint = checkpoints(run, model, options.checkpoint_every),
-              .on_epoch = epoch_reporter(run, options)});
+              .checkpoint = checkpoint,
+              .on_epoch = on_epoch,
+              .ranks = &ranks});
+}
+
+/// The part of every rank but the first, which alone has the run's folder and reports.
+int assist(Ranks& ranks) {
+  Recipe recipe = parse_recipe(ranks.from_first({}), "rank 0");
+  const Data data = load_training_data(recipe, ranks);
+  settle_epochs(recipe, data.train.size());
+  data::DataLoader loader = make_loader(recipe, data.train);
+  Model model = make_model(recipe, data);
+  fit_model(model, loader, recipe, ranks, {.pass_on_signals = false}, {});
+  return 0;
 }
 
 void print_outcome(const TrainingFolder& run, const EpochRecord& kept, const Scores& test,
@@ -115,17 +133,22 @@ void print_outcome(const TrainingFolder& run, const EpochRecord& kept, const Sco
 
 int train(const TrainOptions& options, const Json& recipe_flags) {
   if (!(options.checkpoint_every >= 0)) fail("--checkpoint-every", "must be 0 or more seconds");
+  Ranks& ranks = join_ranks();
+  if (ranks.rank() != 0) return assist(ranks);
   TrainingFolder run(options, recipe_flags);
   const Recipe& recipe = run.recipe();
-  const Data data = load_training_data(recipe);
+  ranks.from_first(recipe_as_text(recipe));
+  const Data data = load_training_data(recipe, ranks);
   manual_seed(static_cast<uint64_t>(recipe.seed));
   data::DataLoader loader = make_loader(recipe, data.train);
   Model model = make_model(recipe, data);
   run.begin(data.train.size());
   announce(recipe.data, data);
-  announce_plan(run, model);
+  announce_plan(run, model, ranks);
 
-  const History history = fit_model(model, loader, run, options);
+  const History history =
+      fit_model(model, loader, recipe, ranks, checkpoints(run, model, options.checkpoint_every),
+                epoch_reporter(run, options));
   if (history.ending == Ending::interrupted) {
     write_metrics(run / run_file::metrics, history);
     log_info("to go on: digits train --resume --out " + shell_word(run.path().string()));

@@ -1,6 +1,7 @@
 #include <tapegrad/autograd/ops/activations.hpp>
 #include <tapegrad/autograd/ops/join.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
+#include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/nn/recurrent.hpp>
 #include <tapegrad/tensor/print.hpp>
 
@@ -74,7 +75,7 @@ SequenceResult Recurrent::run_layers(const Tensor& x, const SequenceOptions& giv
   Tensor y = x;
   std::vector<Tensor> last_h, last_c;
   for (size_t first = 0; first < weights.size(); first += directions()) {
-    if (first > 0) y = dropout(y, options_.dropout, is_training());
+    if (first > 0) y = dropout_with_batch_axis(y, 1, options_.dropout, is_training());
     std::vector<Tensor> outputs;
     for (size_t i = first; i < first + directions(); ++i) {
       const auto own = [i](const Tensor& all) { return all.defined() ? select(all, 0, i) : all; };

@@ -1,4 +1,5 @@
 #include <tapegrad/autograd/ops/arithmetic.hpp>
+#include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/nn/transformer.hpp>
 
 #include "naming_errors.hpp"
@@ -19,7 +20,10 @@ TransformerEncoderLayer::TransformerEncoderLayer(Integer d_model, Integer nhead,
 }
 
 Tensor TransformerEncoderLayer::operator()(const Tensor& x, const AttentionMasks& masks) const {
-  const auto drop = [&](const Tensor& y) { return dropout(y, options_.dropout, is_training()); };
+  const int batch_axis = options_.batch_first || x.dim() < 3 ? 0 : 1;
+  const auto drop = [&](const Tensor& y) {
+    return dropout_with_batch_axis(y, batch_axis, options_.dropout, is_training());
+  };
   const auto attend = [&](const Tensor& y) { return self_attn(y, masks); };
   const auto feed = [&](const Tensor& y) { return linear2(drop(options_.activation(linear1(y)))); };
   const auto residual = [&](const Tensor& y, const LayerNorm& norm, const auto& branch) {

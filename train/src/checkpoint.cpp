@@ -2,6 +2,7 @@
 
 #include <tapegrad/nn/save.hpp>
 #include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/files.hpp>
 
 #include <nlohmann/json.hpp>
 
@@ -64,6 +65,14 @@ Progress read_progress(const TensorFile& file, const std::string& path, const st
 
 }  // namespace
 
+std::optional<TensorFile> read_checkpoint(const std::string& path, Ranks& ranks) {
+  std::error_code left_for_saving_to_report;
+  const bool is_first = ranks.rank() == 0;
+  if (!ranks.any(is_first && std::filesystem::exists(path, left_for_saving_to_report))) return {};
+  if (ranks.size() == 1) return load_safetensors(path);
+  return parse_safetensors(ranks.from_first(is_first ? read_file(path) : ""), path);
+}
+
 void Checkpoint::save() const {
   TensorFile file = optimizer.export_state();
   add_under(model_prefix, model.state(), file);
@@ -75,9 +84,8 @@ void Checkpoint::save() const {
   save_safetensors(file, options.path);
 }
 
-void Checkpoint::load() const {
-  const TensorFile file = load_safetensors(options.path);
-  Progress progress = read_progress(file, options.path.string(), setup);
+void Checkpoint::load(const TensorFile& file, const std::string& name) const {
+  Progress progress = read_progress(file, name, setup);
   if (options.on_load) options.on_load(file);
   nn::load_state(model, tensors_under(model_prefix, file));
   optimizer.import_state(file);

@@ -17,7 +17,10 @@ struct Checkpoint {
   RunState& state;
 
   void save() const;
-  void load() const;
+  void load(const TensorFile& file, const std::string& name) const;
 };
+
+/// What rank 0 has at `path`, if anything. The other ranks need not share its files.
+std::optional<TensorFile> read_checkpoint(const std::string& path, Ranks& ranks);
 
 }  // namespace tapegrad

@@ -4,8 +4,11 @@
 #include <tapegrad/optim/clip.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/reduce.hpp>
+#include <tapegrad/tensor/log.hpp>
+#include <tapegrad/train/data_parallel.hpp>
 #include <tapegrad/train/fit.hpp>
 
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -63,6 +66,12 @@ NamedTensors copy_of_state(const nn::Module& model) {
   return state;
 }
 
+NamedTensors parameters_of(const optim::Optimizer& optimizer) {
+  NamedTensors parameters;
+  for (const auto& state : optimizer.states()) parameters.push_back({state.name, state.parameter});
+  return parameters;
+}
+
 /// One call of `fit`.
 class Run {
  public:
@@ -73,6 +82,9 @@ class Run {
         optimizer_(optimizer),
         options_(options),
         monitor_sign_(monitor_sign(options)),
+        ranks_(options.ranks != nullptr ? *options.ranks : single_process()),
+        parallel_(ranks_, model, parameters_of(optimizer)),
+        checkpoint_name_(ranks_.from_first(options.checkpoint.path.string())),
         data_(model, loader, options),
         total_steps_(options.epochs * data_.steps_per_epoch()),
         checkpoint_{options.checkpoint,
@@ -84,6 +96,10 @@ class Run {
         reporter_(options, state_, total_steps_) {}
 
   History train() {
+    ranks_.require_same("fit", fmt::format("{} epochs, {}\n{} at {} after {} steps",
+                                           options_.epochs, checkpoint_.setup, optimizer_.name(),
+                                           optimizer_.lr(), optimizer_.steps()));
+    align_loader(ranks_, data_.loader());
     // A model that is already training keeps the modes of its parts, such as a fixed batch norm.
     std::optional<nn::ModeScope> training;
     if (!model_.is_training()) training.emplace(model_, true);
@@ -100,7 +116,7 @@ class Run {
   }
 
  private:
-  bool checkpoints() const { return !options_.checkpoint.path.empty(); }
+  bool checkpoints() const { return !checkpoint_name_.empty(); }
 
   std::optional<Ending> ending() const {
     const int64_t done = state_.epochs_done();
@@ -113,15 +129,17 @@ class Run {
 
   void train_epoch() {
     step_began_ = Clock::now();
-    const bool whole = data_.for_each_batch([this](const data::Batch& batch, bool is_last) {
-      train_step(batch);
+    const auto on_batch = [this](const data::Batch& batch, const data::BatchPart& part,
+                                 bool is_last) {
+      train_step(batch, part);
       after_step(is_last);
       return !early_ending_;
-    });
-    if (whole) end_epoch();
+    };
+    if (data_.for_each_batch({ranks_.rank(), ranks_.size()}, on_batch)) end_epoch();
   }
 
-  void train_step(const data::Batch& batch) {
+  void train_step(const data::Batch& batch, const data::BatchPart& part) {
+    const DataParallel::Scope scope(parallel_, part);
     const double lr = optimizer_.lr();
     const optim::Evaluation here = differentiate(batch, &state_.this_epoch);
     optimizer_.step_from(here, [&] { return differentiate(batch, nullptr); });
@@ -134,23 +152,43 @@ class Run {
   optim::Evaluation differentiate(const data::Batch& batch, Tally* tally) {
     Tape tape;
     const StepResult result = step_(batch);
-    const double loss = loss_of(result);
-    if (tally != nullptr) {
-      if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
-      tally->add(batch, result, options_.metrics);
-    }
-    Gradients gradients = tape.gradients(result.loss);
+    const double loss =
+        tally != nullptr ? score(batch, result, *tally) : parallel_.mean(loss_of(result));
+    Gradients gradients = parallel_.gradients(tape, result.loss);
     if (options_.max_grad_norm > 0) optim::clip_grad_norm(gradients, options_.max_grad_norm);
     return {loss, std::move(gradients)};
   }
 
+  /// Adds the shards of all ranks to `tally`, and returns the loss of the batch.
+  double score(const data::Batch& batch, const StepResult& result, Tally& tally) {
+    const BatchShard* shard = current_shard();
+    Tally all;
+    if (shard == nullptr || shard->counts) all.add(batch, result, options_.metrics);
+    all.sum_over(ranks_, options_.metrics);
+    const double loss = shard == nullptr ? loss_of(result) : all.means({}).loss;
+    if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
+    tally.add(all);
+    return loss;
+  }
+
   void after_step(bool ends_epoch) {
     if (options_.on_step) options_.on_step(state_.last_step);
-    if (options_.stop_when && options_.stop_when(state_.last_step)) early_ending_ = Ending::stopped;
-    if (checkpoints() && SignalWatch::noted()) early_ending_ = Ending::interrupted;
+    // Clocks and signals differ from rank to rank, so what one of them wants, all do.
+    const auto [stop, interrupted, due] =
+        on_any_rank({options_.stop_when && options_.stop_when(state_.last_step),
+                     checkpoints() && SignalWatch::noted(), is_save_due()});
+    if (stop) early_ending_ = Ending::stopped;
+    if (interrupted) early_ending_ = Ending::interrupted;
     // The loader is now in the next epoch, so this one must be on record before it is saved.
-    if (!ends_epoch) save_if_due();
+    if (due && !ends_epoch) save_under_way();
     step_began_ = Clock::now();
+  }
+
+  std::array<bool, 3> on_any_rank(std::array<bool, 3> wishes) {
+    std::array<float, 3> votes{};
+    std::ranges::copy(wishes, votes.begin());
+    ranks_.sum(votes);
+    return {votes[0] > 0, votes[1] > 0, votes[2] > 0};
   }
 
   void end_epoch() {
@@ -161,13 +199,13 @@ class Run {
                       .lr = last.lr,
                       .train = std::exchange(state_.this_epoch, {}).means(options_.metrics)};
     if (data_.validation()) {
-      epoch.validation = evaluate(model_, step_, *data_.validation(), {options_.metrics});
+      epoch.validation = evaluate(model_, step_, *data_.validation(), {options_.metrics, &ranks_});
     }
     state_.history.epochs.push_back(epoch);
     judge((data_.validation() ? epoch.validation : epoch.train)[options_.monitor]);
     reporter_.after_epoch();
     if (options_.on_epoch) options_.on_epoch(state_.history);
-    save_if_due();
+    if (ranks_.any(is_save_due())) save_under_way();
   }
 
   void judge(double score) {
@@ -183,12 +221,13 @@ class Run {
     // The weights of a run that is over are worth more than its checkpoint.
     const bool over = ending == Ending::completed || ending == Ending::no_improvement;
     if (checkpoints() && saved_step_ != state_.last_step.step) save(!over);
+    ranks_.any(false);  // a signal may end no rank before rank 0 has saved
     if (ending == Ending::no_improvement) {
       reporter_.say(fmt::format("stopping: {} has not improved for {} epochs", options_.monitor,
                                 options_.patience));
     } else if (ending == Ending::interrupted) {
       reporter_.say(fmt::format("interrupted at step {} of {}, and saved in {}",
-                                state_.last_step.step, total_steps_, checkpoint_name()));
+                                state_.last_step.step, total_steps_, checkpoint_name_));
     }
     if (!state_.best_weights.empty()) {
       nn::load_state(model_, state_.best_weights);
@@ -213,30 +252,31 @@ class Run {
     }
   }
 
-  std::string checkpoint_name() const { return options_.checkpoint.path.string(); }
-
   void resume_if_saved() {
-    std::error_code left_for_saving_to_report;
-    if (!std::filesystem::exists(options_.checkpoint.path, left_for_saving_to_report)) return;
-    checkpoint_.load();
+    const std::optional<TensorFile> file = read_checkpoint(checkpoint_name_, ranks_);
+    if (!file) return;
+    checkpoint_.load(*file, checkpoint_name_);
     saved_step_ = state_.last_step.step;
     reporter_.say(
-        fmt::format("resuming {} at step {} of {}", checkpoint_name(), saved_step_, total_steps_));
+        fmt::format("resuming {} at step {} of {}", checkpoint_name_, saved_step_, total_steps_));
   }
 
   // The first save comes at once and has to succeed, so that a bad path does not cost a long run.
-  void save_if_due() {
-    if (!checkpoints() || ending()) return;
-    const bool first = !saved_at_;
-    if (first || seconds_between(*saved_at_, Clock::now()) >= options_.checkpoint.every_seconds) {
-      require_finite_weights();
-      save(first);
-    }
+  bool is_save_due() const {
+    if (!checkpoints() || ranks_.rank() != 0) return false;
+    return !saved_at_ ||
+           seconds_between(*saved_at_, Clock::now()) >= options_.checkpoint.every_seconds;
+  }
+
+  void save_under_way() {
+    if (ending()) return;
+    require_finite_weights();
+    save(!saved_at_);
   }
 
   void save(bool must_succeed) {
     try {
-      checkpoint_.save();
+      if (ranks_.rank() == 0) checkpoint_.save();
       saved_step_ = state_.last_step.step;
     } catch (const Error& error) {
       if (must_succeed) throw;
@@ -250,6 +290,9 @@ class Run {
   optim::Optimizer& optimizer_;
   const FitOptions& options_;
   const double monitor_sign_;
+  Ranks& ranks_;
+  DataParallel parallel_;
+  const std::string checkpoint_name_;  // as rank 0 has it
   FitData data_;
   const int64_t total_steps_;
   RunState state_;
@@ -272,6 +315,9 @@ History fit(nn::Layer& model, const Loss& loss, optim::Optimizer& optimizer,
 History fit(nn::Module& model, const Step& step, optim::Optimizer& optimizer,
             data::DataLoader& loader, const FitOptions& options) {
   check_options(options);
+  if (options.ranks == nullptr && launched_ranks() > 1) {
+    log_warning("fit: under mpirun but without .ranks, so each process trains a model of its own");
+  }
   return Run(model, step, optimizer, loader, options).train();
 }
 

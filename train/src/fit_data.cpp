@@ -37,15 +37,19 @@ FitData::FitData(const nn::Module& model, data::DataLoader& loader, const FitOpt
   joins_last_sample_ = has_batch_norm(model) && ends_with_lone_sample(this->loader());
 }
 
-bool FitData::for_each_batch(const std::function<bool(const data::Batch&, bool)>& body) {
+bool FitData::for_each_batch(data::Shard shard, const Body& body) {
   data::DataLoader& batches = loader();
-  for (auto next = batches.begin(); next != batches.end(); ++next) {
+  for (auto next = batches.begin(shard); next != batches.end(); ++next) {
     data::Batch batch = *next;
+    data::BatchPart part = next.part();
     if (joins_last_sample_ && batches.position().sample == batches.dataset().size() - 1) {
-      batch = join(batch, *++next);
+      // Only the last shard has the lone sample, and its own samples lie just before that one.
+      if ((++next).part().samples > 0) batch = join(batch, *next);
+      part.samples += next.part().samples;
+      ++part.whole;
     }
     const bool is_last = batches.position().sample == 0;
-    if (!body(batch, is_last) && !is_last) return false;
+    if (!body(batch, part, is_last) && !is_last) return false;
   }
   return true;
 }

@@ -13,8 +13,11 @@ class FitData {
   const std::optional<EvaluationData>& validation() const { return validation_; }
   int64_t steps_per_epoch() { return loader().size() - (joins_last_sample_ ? 1 : 0); }
 
-  /// Calls `body` on what is left of this epoch. Returns false if `body` did, short of its end.
-  bool for_each_batch(const std::function<bool(const data::Batch& batch, bool is_last)>& body);
+  using Body =
+      std::function<bool(const data::Batch& batch, const data::BatchPart& part, bool is_last)>;
+  /// Calls `body` on a shard of each batch that is left of this epoch. Returns false if `body` did,
+  /// short of its end.
+  bool for_each_batch(data::Shard shard, const Body& body);
 
   /// Such as "4000 samples in batches of 64, 1000 for validation".
   std::string describe();

@@ -5,13 +5,16 @@
 namespace tapegrad {
 
 Reporter::Reporter(const FitOptions& options, const RunState& state, int64_t total_steps)
-    : options_(options), state_(state), total_steps_(total_steps) {}
+    : options_(options),
+      quiet_(options.quiet || (options.ranks != nullptr && options.ranks->rank() != 0)),
+      state_(state),
+      total_steps_(total_steps) {}
 
 void Reporter::after_step(Clock::time_point now) {
   if (first_step_ == 0) {
     first_step_ = state_.last_step.step;
     first_step_at_ = now;
-  } else if (!options_.quiet && bar_.due(now)) {
+  } else if (!quiet_ && bar_.due(now)) {
     bar_.show(epoch_label(state_.epochs_done() + 1),
               static_cast<double>(state_.last_step.step) / static_cast<double>(total_steps_),
               fmt::format("{}  {}  {} left", to_string(state_.this_epoch.means({})),
@@ -20,7 +23,7 @@ void Reporter::after_step(Clock::time_point now) {
 }
 
 void Reporter::after_epoch() {
-  if (options_.quiet) return;
+  if (quiet_) return;
   const EpochRecord& epoch = state_.history.epochs.back();
   // A terminal's line has room for one of the two.
   const std::string extra =
@@ -31,7 +34,7 @@ void Reporter::after_epoch() {
 
 void Reporter::say(std::string_view line) {
   bar_.clear();
-  if (!options_.quiet) log_info(line);
+  if (!quiet_) log_info(line);
 }
 
 void Reporter::warn(std::string_view line) {

@@ -7,7 +7,7 @@
 
 namespace tapegrad {
 
-/// Tells the user how `fit` is getting on, unless it was asked to be quiet.
+/// Tells the user how `fit` is getting on, unless it was asked to be quiet or is not rank 0.
 class Reporter {
  public:
   using Clock = ProgressBar::Clock;
@@ -25,6 +25,7 @@ class Reporter {
   std::string time_left() const;
 
   const FitOptions& options_;
+  const bool quiet_;
   const RunState& state_;
   int64_t total_steps_;
   ProgressBar bar_;

@@ -24,6 +24,25 @@ void Tally::add(const data::Batch& batch, const StepResult& result,
   }
 }
 
+void Tally::add(const Tally& other) {
+  samples += other.samples;
+  loss += other.loss;
+  metric_sums.resize(other.metric_sums.size());
+  for (size_t i = 0; i < metric_sums.size(); ++i) metric_sums[i] += other.metric_sums[i];
+}
+
+void Tally::sum_over(Ranks& ranks, const std::vector<Metric>& metrics) {
+  if (ranks.size() == 1) return;
+  const size_t count = metrics.size();
+  metric_sums.resize(count);
+  metric_sums.push_back(loss);  // so that one exchange does for all
+  metric_sums.push_back(static_cast<double>(samples));
+  ranks.sum(metric_sums);
+  loss = metric_sums[count];
+  samples = static_cast<int64_t>(metric_sums[count + 1]);
+  metric_sums.resize(count);
+}
+
 Scores Tally::means(const std::vector<Metric>& metrics) const {
   const auto count = static_cast<double>(samples);
   Scores scores{.samples = samples, .loss = loss / count};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tapegrad/train/metrics.hpp>
+#include <tapegrad/train/ranks.hpp>
 #include <tapegrad/train/step.hpp>
 
 namespace tapegrad {
@@ -12,6 +13,9 @@ struct Tally {
   std::vector<double> metric_sums{};
 
   void add(const data::Batch& batch, const StepResult& result, const std::vector<Metric>& metrics);
+  void add(const Tally& other);
+  /// Makes this the tally of all ranks together.
+  void sum_over(Ranks& ranks, const std::vector<Metric>& metrics);
   Scores means(const std::vector<Metric>& metrics) const;
 };
 

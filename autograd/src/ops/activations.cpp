@@ -7,7 +7,6 @@
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/kernels/softmax.hpp>
-#include <tapegrad/tensor/random.hpp>
 
 #include <numbers>
 
@@ -167,14 +166,6 @@ Tensor log_softmax(const Tensor& x, Axis axis) {
   return along("log_softmax", axis, x, [](const Tensor& rows) {
     return record("log_softmax", kernels::log_softmax(rows), wrt(rows, log_softmax_backward));
   });
-}
-
-Tensor dropout(const Tensor& x, double p, bool training) {
-  if (!(p >= 0 && p <= 1)) fail("dropout", "p must be between 0 and 1, not {}", p);
-  if (!training || p == 0) return x;
-  const Tensor mask = kernels::dropout_mask(x.shape(), x.dtype(), p, next_random_stream());
-  return record("dropout", map(Binary::mul, x, mask),
-                wrt(x, [mask](const Tensor& g) { return g * mask; }));
 }
 
 }  // namespace tapegrad

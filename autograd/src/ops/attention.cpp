@@ -5,6 +5,7 @@
 #include <tapegrad/autograd/ops/matmul.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
+#include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/attention.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
@@ -63,6 +64,7 @@ Attention describe(const Tensor& query, const Tensor& key, const Tensor& value,
   };
   const Shape scores = stack_of_matrices(stack, query.size(-2), key.size(-2));
   const auto depth = static_cast<double>(std::max<int64_t>(query.size(-1), 1));
+  const BatchShard* shard = current_shard();
   return {stacked(query),
           stacked(key),
           stacked(value),
@@ -70,7 +72,8 @@ Attention describe(const Tensor& query, const Tensor& key, const Tensor& value,
           options.is_causal,
           options.scale.value_or(1 / std::sqrt(depth)),
           p,
-          p > 0 ? next_random_stream() : RandomStream(0)};
+          p > 0 ? next_random_stream() : RandomStream(0),
+          shard != nullptr ? shard->start_along(stack.numel()) : 0};
 }
 
 Tensor weights_of(const Attention& a) {

@@ -1,13 +1,16 @@
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/channel_norm.hpp>
+#include <tapegrad/autograd/ops/join.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/parameter.hpp>
+#include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/channel_norm.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 
 #include <mutex>
+#include <optional>
 
 #include "as_images.hpp"
 
@@ -26,8 +29,16 @@ struct NormRule {
   std::vector<Tensor> operator()(const Backward& backward) const {
     if (is_recording()) return from_ops(backward.gradient);
     const kernels::ChannelNormGradients found = kernels::channel_norm_backward(
-        backward.gradient, x, moments, eps, weight, source != MomentsOf::earlier_batches);
-    return {found.x, found.weight, found.bias};
+        backward.gradient, x, moments, eps, weight, source != MomentsOf::earlier_batches && !shard);
+    return {shard ? found.x + through_shared_moments(found) : found.x, found.weight, found.bias};
+  }
+
+  // -weight · (mean(g) + x̂ · mean(g · x̂)) / √(variance + eps), with means over the whole batch.
+  Tensor through_shared_moments(const kernels::ChannelNormGradients& own) const {
+    Tensor factor = to(rsqrt(moments.variance + eps) / -count, x.dtype());
+    if (weight.defined()) factor = factor * weight;
+    const Tensor terms = factor * sum_over_shards(stack({own.weight, own.bias}), *shard);
+    return kernels::channel_norm(x, moments, eps, select(terms, 0, 0), select(terms, 0, 1));
   }
 
   // The same as the fused kernel, for a tape that differentiates it again.
@@ -36,7 +47,9 @@ struct NormRule {
     const Shape grouped{x.size(0), groups, channels / groups,
                         x.shape().subrange(2, x.dim()).numel()};
     const Axes axes = source == MomentsOf::sample ? Axes{2, 3} : Axes{0, 2, 3};
-    const auto average = [&](const Tensor& t) { return mean(t, axes, true); };
+    const auto average = [&](const Tensor& t) {
+      return shard ? sum_over_shards(sum(t, axes, true), *shard) / count : mean(t, axes, true);
+    };
     const auto given = [&](const Tensor& t) { return to(reshape(t, {groups, 1, 1}), x.dtype()); };
     const bool is_given = source == MomentsOf::earlier_batches;
 
@@ -53,7 +66,35 @@ struct NormRule {
   ChannelMoments moments;
   MomentsOf source;
   double eps;
+  std::optional<BatchShard> shard{};  // if the moments are those of a larger batch
+  double count = 0;                   // of the values a channel in the batch
 };
+
+// Makes the moments and the count of a shard those of the whole batch. The variance is summed
+// about the batch's mean, which takes a second exchange but loses no digits.
+void share_moments(NormRule& rule) {
+  const auto& [mean, variance] = rule.moments;
+  const int64_t channels = mean.size(1);
+  const Tensor sums =
+      sum_over_shards(cat({mean, ones({1, 1}, DType::f64)}, 1) * rule.count, *rule.shard);
+  const auto count = select(sums, 1, channels).item<double>();
+  const Tensor shared_mean = narrow(sums, 1, 0, channels) / count;
+  const Tensor spread = (variance + square(mean - shared_mean)) * (rule.count / count);
+  rule.moments = {shared_mean, sum_over_shards(spread, *rule.shard)};
+  rule.count = count;
+}
+
+NormRule rule_in_training(const Tensor& x, const Tensor& weight, double eps) {
+  const Tensor packed = channels_last(x);
+  NormRule rule{packed, weight, kernels::channel_moments(packed, x.size(1), false),
+                MomentsOf::batch, eps};
+  rule.count = static_cast<double>(x.numel() / x.size(1));
+  if (current_shard() != nullptr) {
+    rule.shard = *current_shard();
+    share_moments(rule);
+  }
+  return rule;
+}
 
 Tensor normalize_channels(std::string_view op, const NormRule& rule, const Tensor& bias) {
   return record(op, kernels::channel_norm(rule.x, rule.moments, rule.eps, rule.weight, bias),
@@ -113,7 +154,8 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
                               bias);
   }
 
-  const auto count = static_cast<double>(x.numel() / x.size(1));
+  const NormRule rule = rule_in_training(x, weight, options.eps);
+  const double count = rule.count;
   if (count == 1) {
     fail(op,
          "training needs more than one value a channel, but the input is {}. Use a larger batch, "
@@ -122,13 +164,11 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
   }
   if (!(options.momentum >= 0 && options.momentum <= 1))
     fail(op, "momentum must be between 0 and 1, not {}", options.momentum);
-  const Tensor packed = channels_last(x);
-  const ChannelMoments moments = kernels::channel_moments(packed, x.size(1), false);
-  Tensor y = normalize_channels(op, {packed, weight, moments, MomentsOf::batch, options.eps}, bias);
+  Tensor y = normalize_channels(op, rule, bias);
   if (tracks && count > 0) {
     const std::lock_guard lock(running_statistics_mutex);
-    move_towards(running_mean, moments.mean, 1, options.momentum);
-    move_towards(running_var, moments.variance, count / (count - 1), options.momentum);
+    move_towards(running_mean, rule.moments.mean, 1, options.momentum);
+    move_towards(running_var, rule.moments.variance, count / (count - 1), options.momentum);
   }
   return y;
 }

@@ -5,6 +5,7 @@
 #include <tapegrad/autograd/ops/losses.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/record.hpp>
+#include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/reduce.hpp>
 #include <tapegrad/tensor/kernels/softmax.hpp>
@@ -74,6 +75,18 @@ class Samples {
   int64_t classes_;
 };
 
+// With class weights or ignored labels, a shard's share of the samples is not its share of the
+// mean. In training, its sum is therefore divided by its share of the whole batch's weight.
+bool is_mean_of_shard(Reduction reduction) {
+  return current_shard() != nullptr && reduction == Reduction::mean && is_recording();
+}
+
+Tensor mean_of_shard(const Tensor& total, const Tensor& weight) {
+  const BatchShard& shard = *current_shard();
+  const double shards = static_cast<double>(shard.whole) / static_cast<double>(shard.samples);
+  return total * (shards / sum_over_shards(weight, shard));
+}
+
 // The kernel's slopes, scale · (softmax(logits) - one_hot(labels)), as a function of the logits.
 Tensor differentiable_slopes(const Tensor& slopes, double scale, const Tensor& logits,
                              const Tensor& labels, int64_t ignored) {
@@ -124,6 +137,10 @@ Tensor label_loss(std::string_view op, const Samples& samples, const Tensor& log
     terms = (1 - smoothing) * terms + smoothing * spread;
   }
   terms = zero_if_ignored(-terms);
+  if (is_mean_of_shard(options.reduction)) {
+    return mean_of_shard(sum(terms), weight.defined() ? sum(zero_if_ignored(label_weights))
+                                                      : full({}, counted, terms.dtype()));
+  }
   if (!weight.defined()) return samples.combine(terms, options.reduction, counted);
   return samples.combine(terms, options.reduction, sum(zero_if_ignored(label_weights)));
 }
@@ -155,6 +172,12 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
   const Tensor labels = samples.as_list(targets);
   if (options.weight.defined() || options.label_smoothing != 0) {
     return label_loss(op, samples, log_softmax(rows, 1), labels, options);
+  }
+  if (is_mean_of_shard(options.reduction)) {
+    const int64_t counted =
+        kernels::count_labels(op, labels, samples.classes(), options.ignore_index);
+    return mean_of_shard(fused_cross_entropy(rows, labels, options.ignore_index, Reduction::sum),
+                         full({}, counted, rows.dtype()));
   }
   Tensor loss = fused_cross_entropy(rows, labels, options.ignore_index, options.reduction);
   return loss.dim() == 0 ? loss : samples.combine(loss, options.reduction, 1);

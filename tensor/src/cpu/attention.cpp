@@ -179,7 +179,7 @@ class Attender {
 
   Tensor dropout_of(const Block& block) const {
     return dropout_mask({block.rows, block.keys}, dtype_of<T>(), a_.dropout,
-                        a_.stream.fork(block.head * queries_ + block.first));
+                        a_.stream.fork((a_.first_head + block.head) * queries_ + block.first));
   }
 
   // out = rows · turned, for the keys that the block sees.

@@ -1,3 +1,4 @@
+#include <tapegrad/tensor/kernels/dropout.hpp>
 #include <tapegrad/tensor/print.hpp>
 #include <tapegrad/tensor/random.hpp>
 #include <tapegrad/tensor/threads.hpp>
@@ -35,7 +36,7 @@ void fill_uniform(RandomStream stream, int64_t block, float* out) {
 // A tensor of uniform numbers, each block of which `transform` then reshapes in place.
 template <class Transform>
 Tensor draw(std::string_view op, const Shape& shape, DType dtype, RandomStream stream,
-            const Transform& transform) {
+            const Transform& transform, int64_t first_block = 0) {
   if (!is_floating(dtype)) fail(op, "needs f32 or f64, not {}", dtype);
   Tensor result = Tensor::uninitialized(shape, dtype);
   with_floating_type(dtype, [&]<class T>() {
@@ -46,7 +47,7 @@ Tensor draw(std::string_view op, const Shape& shape, DType dtype, RandomStream s
                    alignas(64) T values[block_size];
                    for (int64_t block = begin; block < end; ++block) {
                      const int64_t used = std::min(block_size, count - block * block_size);
-                     fill_uniform(stream, block, values);
+                     fill_uniform(stream, first_block + block, values);
                      transform(values, used);
                      std::copy_n(values, used, out + block * block_size);
                    }
@@ -74,12 +75,21 @@ Tensor draw_normal(const Shape& shape, DType dtype, RandomStream stream) {
   });
 }
 
-Tensor draw_dropout_mask(const Shape& shape, DType dtype, double p, RandomStream stream) {
+Tensor draw_dropout_mask(const Shape& shape, DType dtype, double p, RandomStream stream,
+                         int64_t first_block) {
   const double scale = p < 1 ? 1 / (1 - p) : 0;
-  return draw("dropout", shape, dtype, stream, [p, scale]<class T>(T* values, int64_t used) {
+  const auto keep_or_drop = [p, scale]<class T>(T* values, int64_t used) {
     for_each_vector<T>(
         used, [&](auto at) { at.store(select(at.load(values) < p, 0, Vec<T>(scale)), values); });
-  });
+  };
+  return draw("dropout", shape, dtype, stream, keep_or_drop, first_block);
+}
+
+Tensor draw_dropout_mask_part(int64_t first, int64_t count, DType dtype, double p,
+                              RandomStream stream) {
+  const int64_t unused = first % block_size;
+  return draw_dropout_mask({unused + count}, dtype, p, stream, first / block_size)
+      .view({count}, {1}, unused);
 }
 
 }  // namespace
@@ -93,6 +103,7 @@ namespace cpu {
 HWY_EXPORT(draw_uniform);
 HWY_EXPORT(draw_normal);
 HWY_EXPORT(draw_dropout_mask);
+HWY_EXPORT(draw_dropout_mask_part);
 }  // namespace cpu
 using namespace cpu;
 
@@ -105,7 +116,12 @@ Tensor randn(const Shape& shape, DType dtype, RandomStream stream) {
 }
 
 Tensor kernels::dropout_mask(const Shape& shape, DType dtype, double p, RandomStream stream) {
-  return HWY_DYNAMIC_DISPATCH(draw_dropout_mask)(shape, dtype, p, stream);
+  return HWY_DYNAMIC_DISPATCH(draw_dropout_mask)(shape, dtype, p, stream, 0);
+}
+
+Tensor kernels::dropout_mask_part(int64_t first, int64_t count, DType dtype, double p,
+                                  RandomStream stream) {
+  return HWY_DYNAMIC_DISPATCH(draw_dropout_mask_part)(first, count, dtype, p, stream);
 }
 
 }  // namespace tapegrad

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/train/data_parallel.hpp>
 #include <tapegrad/train/evaluate.hpp>
 #include <tapegrad/train/fit.hpp>
 #include <tapegrad/train/history.hpp>
@@ -8,4 +9,5 @@
 #include <tapegrad/train/plot_contours.hpp>
 #include <tapegrad/train/plot_page.hpp>
 #include <tapegrad/train/progress.hpp>
+#include <tapegrad/train/ranks.hpp>
 #include <tapegrad/train/step.hpp>

@@ -25,6 +25,20 @@ struct LoaderPosition {
   bool operator==(const LoaderPosition&) const = default;
 };
 
+/// One of `count` processes that divide each batch among them.
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
+/// Which consecutive samples of a batch a shard has. One that has none is handed a stand-in, so
+/// that no model sees an empty batch. The last shard always has some.
+struct BatchPart {
+  int64_t first = 0;
+  int64_t samples = 0;
+  int64_t whole = 0;  ///< the samples of the batch
+};
+
 /// Batches of a data set: `for (const auto& [inputs, targets] : loader)`. Each loop is a new epoch.
 class DataLoader {
   class Epoch;
@@ -39,6 +53,7 @@ class DataLoader {
 
     const Batch& operator*() const { return batch_; }
     const Batch* operator->() const { return &batch_; }
+    const BatchPart& part() const { return part_; }
     Iterator& operator++();
     void operator++(int) { ++*this; }
     bool operator==(std::default_sentinel_t /*end*/) const { return epoch_ == nullptr; }
@@ -48,10 +63,13 @@ class DataLoader {
     DataLoader* loader_ = nullptr;
     std::shared_ptr<Epoch> epoch_;
     Batch batch_;
+    BatchPart part_;
   };
 
   /// Starts the next epoch, or goes on from where `seek` pointed.
-  Iterator begin();
+  Iterator begin() { return begin({}); }
+  /// The same, but prepares only one shard of each batch.
+  Iterator begin(Shard shard);
   std::default_sentinel_t end() const { return {}; }
 
   /// Batches in a whole epoch.
@@ -61,6 +79,8 @@ class DataLoader {
 
   /// Inside a loop, just past the batch in hand; past an epoch's last, the start of the next epoch.
   LoaderPosition position() const { return position_; }
+  /// Where the next loop starts: after one that was left early, at the next epoch.
+  LoaderPosition next_start() const;
   /// Makes the next loop run from `position` to the end of that epoch.
   void seek(const LoaderPosition& position);
 

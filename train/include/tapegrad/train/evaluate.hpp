@@ -2,6 +2,7 @@
 
 #include <tapegrad/data/loader.hpp>
 #include <tapegrad/train/metrics.hpp>
+#include <tapegrad/train/ranks.hpp>
 #include <tapegrad/train/step.hpp>
 
 // These put the model in evaluation mode, record nothing, and restore the mode that they found.
@@ -16,6 +17,8 @@ struct EvaluationData {
 
 struct EvaluateOptions {
   std::vector<Metric> metrics{};
+  /// If given, they divide the batches among them, and all get the scores of all samples.
+  Ranks* ranks = nullptr;
 };
 
 Scores evaluate(nn::Layer& model, const Loss& loss, EvaluationData samples,

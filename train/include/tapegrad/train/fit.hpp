@@ -53,6 +53,10 @@ struct FitOptions {
   std::function<bool(const StepRecord& step)> stop_when{};
   /// No progress bar and no log lines.
   bool quiet = false;
+
+  /// The processes that divide each batch among them, such as `&mpi::world()`. Only rank 0 logs,
+  /// calls `on_save` and touches the checkpoint; the other callbacks run on every rank.
+  Ranks* ranks = nullptr;
 };
 
 /// What `fit` throws when the loss or a weight is no longer finite.

@@ -15,6 +15,7 @@ struct Attention {
   double scale;
   double dropout;
   RandomStream stream;
+  int64_t first_head = 0;  ///< for dropout, where these lie among the heads of a larger batch
 };
 
 /// Room for a tensor like `x` but with `width` columns, whose rows are packed and whose other axes

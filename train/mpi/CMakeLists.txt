@@ -1,0 +1,1 @@
+tapegrad_library(mpi USES tapegrad::train PRIVATE MPI::MPI_CXX)
