@@ -1,7 +1,7 @@
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/tensor/create.hpp>
-#include <tapegrad/tensor/kernels/views.hpp>
+#include <tapegrad/tensor/kernels/copy.hpp>
 
 #include <utility>
 
@@ -19,7 +19,8 @@ Tensor sum_over_shards(const Tensor& x, const BatchShard& shard) {
   std::vector<double> values = x.to_vector<double>();
   if (!shard.counts) std::ranges::fill(values, 0);
   shard.sum(values);
-  return record("sum_over_shards", kernels::reshape(tensor(values, x.dtype()), x.shape()),
+  Tensor total = kernels::clone(kernels::cast(from_blob(values.data(), x.shape()), x.dtype()));
+  return record("sum_over_shards", std::move(total),
                 wrt(x, [shard](const Tensor& g) { return sum_over_shards(g, shard); }));
 }
 

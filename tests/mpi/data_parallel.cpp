@@ -115,15 +115,19 @@ void check_follows(const Trained& found, const Trained& wanted) {
   for (size_t i = 0; i < wanted.state.size(); ++i) {
     INFO(wanted.state[i].name);
     check_close(found.state[i].tensor, wanted.state[i].tensor, tolerance);
-    const Tensor own = clone(found.state[i].tensor);
-    const std::string bits(static_cast<const char*>(own.address()),
-                           own.numel() * size_of(own.dtype()));
-    const bool same_bits_as_rank_0 = world().from_first(bits) == bits;
-    CHECK(same_bits_as_rank_0);
   }
   REQUIRE(found.history.steps.size() == wanted.history.steps.size());
   for (size_t i = 0; i < wanted.history.steps.size(); ++i) {
     CHECK(std::abs(found.history.steps[i].loss / wanted.history.steps[i].loss - 1) < tolerance);
+  }
+}
+
+void check_ranks_agree_to_the_bit(const Trained& trained) {
+  for (const NamedTensor& part : trained.state) {
+    const std::vector<double> own = part.tensor.to_vector<double>();
+    std::vector<double> of_rank_0 = own;
+    world().broadcast(std::as_writable_bytes(std::span(of_rank_0)));
+    CHECK(own == of_rank_0);
   }
 }
 
@@ -135,7 +139,9 @@ void check_same_scores(const Scores& found, const Scores& wanted) {
 
 template <class Net = ImageNet>
 void check_fit_follows(const Setting& setting) {
-  check_follows(fit_on<Net>(world(), setting), fit_on<Net>(single_process(), setting));
+  const Trained together = fit_on<Net>(world(), setting);
+  check_ranks_agree_to_the_bit(together);
+  check_follows(together, fit_on<Net>(single_process(), setting));
 }
 
 }  // namespace
@@ -153,6 +159,7 @@ TEST_CASE("200 steps of fit, with uneven and empty shards") {
   const Trained alone = fit_on(single_process(), setting), together = fit_on(world(), setting);
   CHECK(together.history.steps.size() == 200);
   check_follows(together, alone);
+  check_ranks_agree_to_the_bit(together);
   check_same_scores(together.history.epochs.back().train, alone.history.epochs.back().train);
   check_same_scores(together.history.epochs.back().validation,
                     alone.history.epochs.back().validation);

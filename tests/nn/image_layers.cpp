@@ -208,6 +208,12 @@ TEST_CASE("orthogonal gives orthonormal rows or columns") {
   }
 }
 
+TEST_CASE("a norm's weight and bias may be computed") {
+  const Tensor x = randn({3, 4, 2}, DType::f64);
+  gradcheck([&](const Tensor& w) { return group_norm(x, 2, exp(w), w * 2); },
+            randn({4}, DType::f64));
+}
+
 TEST_CASE("a summary lists each module, and counts a tied parameter once") {
   nn::Sequential model;
   model.add(small_cnn());
