@@ -10,7 +10,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/first" "$work/other"
 cd "$work/first"
-recipe=(--hidden 32 --dropout 0.1 --epochs 12 --validation 0.1 --checkpoint-every 0)
+# Saving at every step also makes a run last until the signals below reach it.
+recipe=(--hidden 32 --dropout 0.1 --epochs 20 --validation 0.1 --checkpoint-every 0)
 
 "$digits" train --out alone "${recipe[@]}" &>"$work/log" || give_up "one process failed"
 alone=$(accuracy)
