@@ -28,6 +28,7 @@ class BackwardWalk {
   BackwardWalk(Recording& recording, uint32_t root) : recording_(recording), gradients_(root + 1) {}
 
   Gradients run(Tensor seed) {
+    tick_write_clock();  // so that what the rules make, and fill in place, is newer than any op
     gradients_.back() = std::move(seed);
     std::vector<Gradients::Entry> reported;
     for (size_t index = gradients_.size(); index-- > 0;) {

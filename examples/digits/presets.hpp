@@ -22,7 +22,7 @@ inline const std::vector<Recipe> presets{
      .lr = 1.5e-3,
      .weight_decay = 0.05,
      .batch_size = 256,
-     .epochs = 250,
+     .epochs = 300,
      .warmup = 0.02,
      .label_smoothing = 0.1,
      .augment = "elastic"},
@@ -36,7 +36,7 @@ struct NamedAugmentation {
 inline constexpr std::array augmentations{
     NamedAugmentation{"none", std::nullopt},
     NamedAugmentation{"affine", data::Augmentation{}},
-    NamedAugmentation{"elastic", data::Augmentation{.elastic = 1}},
+    NamedAugmentation{"elastic", data::Augmentation{.scale = 0.15, .elastic = 1.25}},
     NamedAugmentation{
         "flip",
         data::Augmentation{.rotation = 0, .scale = 0, .shift = 1, .shear = 0, .flip = true}},

@@ -4,7 +4,6 @@
 
 namespace tapegrad::detail {
 namespace {
-constinit std::atomic<uint64_t> writes_so_far = 0;
 thread_local constinit const UnchangedSince* innermost_guard = nullptr;
 }  // namespace
 
@@ -20,24 +19,21 @@ Storage::~Storage() {
 }
 
 std::byte* Storage::write() {
-  written_at_.store(writes_so_far.fetch_add(1, std::memory_order_relaxed) + 1,
-                    std::memory_order_relaxed);
+  written_at_.store(tick_write_clock(), std::memory_order_relaxed);
   return bytes_;
 }
 
 void Storage::check_unchanged() const {
   const UnchangedSince* guard = innermost_guard;
-  if (guard != nullptr && guard->from_ < written_at() && written_at() <= guard->until_) {
+  if (guard != nullptr && made_at_ <= guard->time_ && guard->time_ < written_at()) {
     fail(guard->op_,
          "its gradient needs a tensor that was changed in place after the op ran; call "
          "gradients() before the change, or give the op a clone()");
   }
 }
 
-uint64_t write_clock() { return writes_so_far.load(std::memory_order_relaxed); }
-
 UnchangedSince::UnchangedSince(uint64_t time, std::string_view op)
-    : from_(time), until_(write_clock()), op_(op), outer_(innermost_guard) {
+    : time_(time), op_(op), outer_(innermost_guard) {
   innermost_guard = this;
 }
 

@@ -1,10 +1,12 @@
 #include "team.hpp"
 
 #include <hwy/cache_control.h>
+#include <oneapi/tbb/info.h>
 
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -83,14 +85,39 @@ class alignas(128) Team::Seat {
   std::exception_ptr error_;
 };
 
-Team::Team(int size) : arena_(size) {
-  for (int i = 0; i < size; ++i) seats_.push_back(std::make_shared<Seat>());
+class Team::Lease {
+ public:
+  Lease() {
+    const std::lock_guard lock(mutex_);
+    team = idle_ != nullptr ? std::exchange(idle_, idle_->next_idle_) : new Team;
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    const std::lock_guard lock(mutex_);
+    team->next_idle_ = std::exchange(idle_, team);
+  }
+
+  Team* team;
+
+ private:
+  static inline constinit std::mutex mutex_;
+  static inline constinit Team* idle_ = nullptr;
+};
+
+Team::Team() : arena_(core_count()) {
+  for (int i = 0; i < core_count(); ++i) seats_.push_back(std::make_unique<Seat>());
+}
+
+Team& Team::of_this_thread() {
+  thread_local const Lease lease;
+  return *lease.team;
 }
 
 void Team::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
   for (int i = 0; i < parts; ++i) {
     seats_[i]->offer({call, body, count * i / parts, count * (i + 1) / parts});
-    if (i > 0 && seats_[i]->reserve()) arena_.enqueue([seat = seats_[i]] { seat->serve(); });
+    if (i > 0 && seats_[i]->reserve()) arena_.enqueue([seat = seats_[i].get()] { seat->serve(); });
   }
   for (int i = 0; i < parts; ++i) seats_[i]->work_if_unclaimed();
   std::exception_ptr first_error;
@@ -98,6 +125,11 @@ void Team::run(int parts, int64_t count, detail::RangeBody call, const void* bod
     if (std::exception_ptr error = seats_[i]->result()) first_error = std::move(error);
   }
   if (first_error) std::rethrow_exception(first_error);
+}
+
+int Team::core_count() {
+  static const int count = tbb::info::default_concurrency();
+  return count;
 }
 
 bool Team::is_working() { return working; }

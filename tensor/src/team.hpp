@@ -17,18 +17,25 @@ namespace tapegrad {
 /// arrive: it does unclaimed parts itself, so a busy machine slows it down but does not stall it.
 class Team {
  public:
-  explicit Team(int size);
+  /// The calling thread's team. Teams outlive their threads and pass to later ones, because a
+  /// worker may still be in its seat.
+  static Team& of_this_thread();
 
   /// Calls `call(body, begin, end)` on `parts` equal ranges of [0, count).
   void run(int parts, int64_t count, detail::RangeBody call, const void* body);
 
   /// Whether this thread is inside such a call.
   static bool is_working();
+  static int core_count();
 
  private:
   class Seat;
+  class Lease;
+  Team();
+
   tbb::task_arena arena_;  // our own, which keeps us apart from the caller's other tasks
-  std::vector<std::shared_ptr<Seat>> seats_;  // the first is the caller's
+  std::vector<std::unique_ptr<Seat>> seats_;  // the first is the caller's
+  Team* next_idle_ = nullptr;
 };
 
 }  // namespace tapegrad

@@ -67,7 +67,7 @@ void Tensor::rebind(const Tensor& other) const {
   mine.contiguous = theirs.contiguous;
   mine.shape = theirs.shape;
   mine.strides = theirs.strides;
-  mine.storage->write();  // to rules that hold this tensor, it has changed
+  mine.storage->replace_another();  // to rules that hold this tensor, it has changed
 }
 
 Tensor Tensor::packed_as(DType dtype) const {

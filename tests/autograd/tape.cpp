@@ -69,7 +69,20 @@ TEST_CASE("a rule that reads a changed tensor throws and names its op") {
     assign(y, 0);
     CHECK_THROWS_WITH(y * y, mentions("changed in place after add"));
   }
-  SECTION("but a change that no rule reads is harmless") {
+  SECTION("replaced by another dtype") {
+    const Tensor loss = sum(w * w);
+    w.rebind(to(detach(w), DType::f64));
+    CHECK_THROWS_WITH(tape.gradients(loss), mentions("mul"));
+  }
+  SECTION("but a rule may fill a gradient of its own in place") {
+    const auto filled = [](const Tensor&) {
+      return reshape(tensor(std::vector{1.F, 2.F, 3.F, 4.F}), {2, 2});
+    };
+    const Tensor y = w * 2;
+    check_equal(tape.gradients(sum(record("mine", y, wrt(y, filled))))[w],
+                tensor({{2.0, 4.0}, {6.0, 8.0}}));
+  }
+  SECTION("and a change that no rule reads is harmless") {
     const Tensor loss = sum(w + 1);
     assign(w, 3);
     check_equal(tape.gradients(loss)[w], ones({2, 2}));

@@ -180,12 +180,8 @@ ChannelNormGradients channel_norm_backward(const Tensor& g, const Tensor& x,
       }
     }
   }
-  // Not `tensor(values)`, which counts as written in place, so that the next rule would refuse it.
-  const auto as_gradient = [&](std::vector<double>& values) {
-    return clone(cast(from_blob(values.data(), {shape.channels}), x.dtype()));
-  };
   return {cpu::scale_channels(shape, packed_x, packed_g, cast(factors.storage, x.dtype())),
-          as_gradient(of_weight), as_gradient(of_bias)};
+          tensor(of_weight, x.dtype()), tensor(of_bias, x.dtype())};
 }
 
 }  // namespace tapegrad::kernels

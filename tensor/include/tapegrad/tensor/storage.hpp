@@ -7,6 +7,14 @@
 
 namespace tapegrad::detail {
 
+/// Counts the writes in place made so far, by all threads.
+inline constinit std::atomic<uint64_t> write_count = 0;
+inline uint64_t write_clock() { return write_count.load(std::memory_order_relaxed); }
+/// Moves that clock on, and returns the new time.
+inline uint64_t tick_write_clock() {
+  return write_count.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
 /// The bytes behind a tensor and its views, and the time at which they were last written.
 class Storage {
  public:
@@ -23,6 +31,11 @@ class Storage {
     return bytes_;
   }
   std::byte* write();
+  /// Counts as a write to bytes that have always been there.
+  void replace_another() {
+    made_at_ = 0;
+    write();
+  }
   uint64_t written_at() const { return written_at_.load(std::memory_order_relaxed); }
 
  private:
@@ -30,15 +43,13 @@ class Storage {
 
   std::byte* bytes_;
   size_t owned_size_ = 0;
+  uint64_t made_at_ = write_clock();
   std::atomic<uint64_t> written_at_ = 0;
   alignas(8) std::byte single_element_[8]{};  // spares scalars an allocation
 };
 
-/// Counts the writes in place made so far, by all threads.
-uint64_t write_clock();
-
-/// While it lives, this thread may not read storage written between `time` and now. A tape holds
-/// one around each gradient rule, so the rule is checked whatever tensors it has captured.
+/// While it lives, this thread may not read storage that existed at `time` and was written later.
+/// A tape holds one around each gradient rule, so the rule is checked whatever it has captured.
 class UnchangedSince {
  public:
   UnchangedSince(uint64_t time, std::string_view op);
@@ -48,7 +59,7 @@ class UnchangedSince {
 
  private:
   friend class Storage;
-  uint64_t from_, until_;
+  uint64_t time_;
   std::string_view op_;
   const UnchangedSince* outer_;
 };
