@@ -19,6 +19,7 @@ BATCH_SIZES = {"online": 1, "small": 64, "deep": 32, "medium": 128, "wide": 512,
 HEADLINE = list(BATCH_SIZES)
 BATCH_SIZES |= {"transformer": 32, "lstm": 32, "inference": 1}
 RULES = "sgd momentum nesterov adagrad rmsprop adadelta adam amsgrad adamw lion"
+OP_SECONDS = {"tiny": 0.002, "middling": 0.008, "large": 0.02}
 AVX2_ONLY = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -130,7 +131,7 @@ class Suites:
                 for name in self.chosen(field[0].ask("ops")):
                     op, _, direction = name.rpartition(":")
                     job = f"op {op} {size} {self.options.seed} {direction}"
-                    results[name] = race(field, job, self.options.rounds, 0.003)
+                    results[name] = race(field, job, self.options.rounds, OP_SECONDS[size])
                 self.print_worst_first(size, "LibTorch", results)
 
     def matmul(self) -> None:

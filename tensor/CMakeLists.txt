@@ -2,3 +2,5 @@ tapegrad_library(tensor USES fmt::fmt
                  PRIVATE hwy::hwy nlohmann_json::nlohmann_json spdlog::spdlog TBB::tbb ZLIB::ZLIB)
 target_compile_options(tapegrad_tensor PRIVATE -ffp-contract=fast -fno-math-errno)
 target_compile_definitions(tapegrad_tensor PRIVATE ${tapegrad_highway_targets})
+# ThreadSanitizer cannot see inside libtbb, and would take its handing over of a task for a race.
+set_source_files_properties(src/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

@@ -23,7 +23,6 @@ Job make_job(const Words& words, const std::filesystem::path& folder) {
 }
 
 double microseconds_per_run(const Job& job, double seconds) {
-  job.run();  // wakes the threads, and fills the caches that another contender has used
   const auto start = std::chrono::steady_clock::now();
   int64_t runs = 0;
   std::chrono::duration<double> elapsed{};
@@ -45,7 +44,11 @@ int main(int argc, char** argv) {
     stream >> command;
     const Words words(std::istream_iterator<std::string>(stream), {});
     if (command == "threads") use_threads(std::stoi(words.at(0)));
-    if (command == "time") std::cout << microseconds_per_run(job, std::stod(words.at(0)));
+    if (command == "time") {
+      // Lets the threads settle on their cores, and fills the caches that others have used.
+      microseconds_per_run(job, std::stod(words.at(0)) / 2);
+      std::cout << microseconds_per_run(job, std::stod(words.at(0)));
+    }
     if (command == "ops") {
       for (const std::string& name : op_names()) std::cout << name << ' ';
     }

@@ -41,8 +41,6 @@ def read_batches(folder: Path) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def microseconds_per_run(job: Job, seconds: float) -> float:
-    job.run()
-    job.value()
     start, runs, elapsed = time.perf_counter(), 0, 0.0
     while elapsed < seconds:
         for _ in range(runs // 2 + 1):
@@ -65,5 +63,6 @@ def serve(make_job: Callable[[list[str], Path], Job], use_threads: Callable[[int
                 job.run()
                 answer.append(job.value())
         else:
+            microseconds_per_run(job, float(words[0]) / 2)
             answer.append(microseconds_per_run(job, float(words[0])))
         print(*answer, flush=True)

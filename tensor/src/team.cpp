@@ -1,7 +1,6 @@
 #include "team.hpp"
 
 #include <hwy/cache_control.h>
-#include <oneapi/tbb/info.h>
 
 #include <atomic>
 #include <chrono>
@@ -105,8 +104,8 @@ class Team::Lease {
   static inline constinit Team* idle_ = nullptr;
 };
 
-Team::Team() : arena_(core_count()) {
-  for (int i = 0; i < core_count(); ++i) seats_.push_back(std::make_unique<Seat>());
+Team::Team() {
+  for (int i = 0; i < Workers::core_count(); ++i) seats_.push_back(std::make_unique<Seat>());
 }
 
 Team& Team::of_this_thread() {
@@ -117,7 +116,9 @@ Team& Team::of_this_thread() {
 void Team::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
   for (int i = 0; i < parts; ++i) {
     seats_[i]->offer({call, body, count * i / parts, count * (i + 1) / parts});
-    if (i > 0 && seats_[i]->reserve()) arena_.enqueue([seat = seats_[i].get()] { seat->serve(); });
+    if (i > 0 && seats_[i]->reserve()) {
+      workers_.start([](void* seat) { static_cast<Seat*>(seat)->serve(); }, seats_[i].get());
+    }
   }
   for (int i = 0; i < parts; ++i) seats_[i]->work_if_unclaimed();
   std::exception_ptr first_error;
@@ -125,11 +126,6 @@ void Team::run(int parts, int64_t count, detail::RangeBody call, const void* bod
     if (std::exception_ptr error = seats_[i]->result()) first_error = std::move(error);
   }
   if (first_error) std::rethrow_exception(first_error);
-}
-
-int Team::core_count() {
-  static const int count = tbb::info::default_concurrency();
-  return count;
 }
 
 bool Team::is_working() { return working; }

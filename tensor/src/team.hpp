@@ -2,10 +2,10 @@
 
 #include <tapegrad/tensor/threads.hpp>
 
-#include <oneapi/tbb/task_arena.h>
-
 #include <memory>
 #include <vector>
+
+#include "workers.hpp"
 
 namespace tapegrad {
 
@@ -26,14 +26,13 @@ class Team {
 
   /// Whether this thread is inside such a call.
   static bool is_working();
-  static int core_count();
 
  private:
   class Seat;
   class Lease;
   Team();
 
-  tbb::task_arena arena_;  // our own, which keeps us apart from the caller's other tasks
+  Workers workers_;
   std::vector<std::unique_ptr<Seat>> seats_;  // the first is the caller's
   Team* next_idle_ = nullptr;
 };

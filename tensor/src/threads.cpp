@@ -13,13 +13,13 @@ constinit std::atomic<int> chosen_thread_count = 0;
 
 void set_num_threads(int count) {
   if (count < 1) fail("set_num_threads", "the count must be at least 1, not {}", count);
-  chosen_thread_count = std::min(count, Team::core_count());
+  chosen_thread_count = std::min(count, Workers::core_count());
 }
 
 int get_num_threads() {
   if (Team::is_working()) return 1;
   const int chosen = chosen_thread_count.load(std::memory_order_relaxed);
-  return chosen == 0 ? Team::core_count() : chosen;
+  return chosen == 0 ? Workers::core_count() : chosen;
 }
 
 void detail::run_in_parallel(int64_t count, int64_t most_parts, RangeBody call, const void* body) {

@@ -28,6 +28,11 @@ void copy_row(const void* source, int64_t from_step, void* target, int64_t to_st
       std::fill_n(to, count, value);
     }
   } else if constexpr (std::is_same_v<From, To>) {
+    if constexpr (std::is_floating_point_v<To>) {
+      // For a short row, calling memcpy costs more than the copy.
+      if (count <= 512)
+        return for_each_vector<To>(count, [&](auto at) { at.store(at.load(from), to); });
+    }
     std::memcpy(to, from, count * sizeof(To));
   } else {
     for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
