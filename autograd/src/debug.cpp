@@ -23,7 +23,7 @@ std::string_view anomaly_in(const Tensor& x, DetectAnomalyOptions options) {
 
 std::string describe(const Tensor& x) {
   if (!x.defined()) return "absent";
-  const std::string kind = fmt::format("{} {}", x.dtype(), x.shape());
+  std::string kind = fmt::format("{} {}", x.dtype(), x.shape());
   if (x.numel() == 0) return kind;
   const Range range(x);
   if (std::isnan(range.most)) return kind + ", already with NaN";

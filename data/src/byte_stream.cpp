@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 namespace tapegrad::data {
@@ -40,7 +41,8 @@ ByteStream::ByteStream(std::string_view op, std::FILE* file, uint64_t size)
     : op_(op), file_(file), stored_size_(size) {
   if (!file_) fail(op, "{}", last_system_error());
   if (size == 0) fail(op, "the file is empty");
-  const bool gzipped = std::fgetc(file) == 0x1f && std::fgetc(file) == 0x8b;
+  const std::array start{std::fgetc(file), std::fgetc(file)};
+  const bool gzipped = start == std::array{0x1f, 0x8b};
   if (std::fseek(file, 0, SEEK_SET) != 0) fail(op, "{}", last_system_error());
   if (!gzipped) return;
   constexpr int gzip_with_any_window = 16 + MAX_WBITS;

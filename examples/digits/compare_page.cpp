@@ -13,11 +13,11 @@ struct Quantity {
 };
 
 template <class Value>
-Quantity quantity(std::string name, Value Reading::*field, plot::AxisOptions axis) {
+Quantity quantity(std::string name, Value Reading::*field, const plot::AxisOptions& axis) {
   const auto of = [field](const Reading& reading, const Method& /*method*/) {
     return static_cast<double>(reading.*field);
   };
-  return {std::move(name), of, std::move(axis)};
+  return {std::move(name), of, axis};
 }
 
 Quantity steps(bool log) { return quantity("steps", &Reading::step, {.log = log}); }

@@ -109,7 +109,8 @@ void require_same(const Recipe& recipe, const Json& flags) {
 void settle_epochs(Recipe& recipe, int64_t samples) {
   if (recipe.epochs_are_final) return;
   constexpr double enough_batches = 120, largest_factor = 10;
-  const auto batches = static_cast<double>(1 + (samples - 1) / batch_size_for(recipe, samples));
+  const double batches = std::ceil(static_cast<double>(samples) /
+                                   static_cast<double>(batch_size_for(recipe, samples)));
   const double factor = std::clamp(enough_batches / batches, 1.0, largest_factor);
   recipe.epochs = std::llround(factor * static_cast<double>(recipe.epochs));
   recipe.epochs_are_final = true;

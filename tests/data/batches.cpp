@@ -62,14 +62,16 @@ Tensor warped_by_definition(const Tensor& image, const Tensor& offsets, double s
     const double y = out / width % height, x = out % width;
     double from_x = x, from_y = y;
     for (int64_t k = 0; k < points * points; ++k) {
-      const double weight = cubic_b_spline(y * (points - 3) / (height - 1) + 1 - k / points) *
+      const int64_t row = k / points;
+      const double weight = cubic_b_spline(y * (points - 3) / (height - 1) + 1 - row) *
                             cubic_b_spline(x * (points - 3) / (width - 1) + 1 - k % points);
       from_x += weight * grid[k];
       from_y += weight * grid[points * points + k];
     }
-    for (int64_t k = 0; k < height * width; ++k)
-      result[out] +=
-          scale * pixels[plane + k] * tent(from_y - k / width) * tent(from_x - k % width);
+    for (int64_t k = 0; k < height * width; ++k) {
+      const int64_t row = k / width;
+      result[out] += scale * pixels[plane + k] * tent(from_y - row) * tent(from_x - k % width);
+    }
   }
   return kernels::reshape(tensor(result), image.shape());
 }
@@ -79,7 +81,8 @@ std::vector<float> places_read(const Augmentation& augmentation, int count, int 
   std::vector<float> ramps(2 * side * side);
   for (int i = 0; i < side * side; ++i) {
     ramps[i] = i % side;
-    ramps[side * side + i] = i / side;
+    const auto row = i / side;
+    ramps[side * side + i] = row;
   }
   const Tensor images =
       kernels::expand(from_blob(ramps.data(), {1, 2, side, side}), {count, -1, -1, -1});

@@ -55,7 +55,7 @@ struct Page {
     return *this;
   }
   Page& scatter_specks() {
-    for (const int x : {8, 70, 150}) dot(x, 6 + x / 20, 3, 30);
+    for (const int x : {8, 70, 150}) dot(x, 6 + std::floor(x / 20.0), 3, 30);
     return *this;
   }
   // Light that falls off to one side, the edge of a shadow, and noise.
@@ -167,7 +167,8 @@ TEST_CASE("a prepared digit has MNIST's form") {
   for (int i = 0; i < 784; ++i) {
     mass += pixels[i];
     x += pixels[i] * (i % 28);
-    y += pixels[i] * (i / 28);
+    const auto row = i / 28;
+    y += pixels[i] * row;
     if (pixels[i] > 0) top = std::min(top, i / 28);
     if (pixels[i] > 0) bottom = i / 28 + 1;
   }

@@ -205,7 +205,7 @@ TEST_CASE("a parameter that nothing lists is reported once") {
   const auto warnings_of = [&](const NamedTensors& parameters) {
     Sgd sgd(parameters);
     const auto step = [&] { sgd.step([&] { return sum(layer.weight) + sum(stray) + sum(own); }); };
-    const std::string first = stderr_of(step);
+    std::string first = stderr_of(step);
     CHECK(stderr_of(step).empty());
     return first;
   };

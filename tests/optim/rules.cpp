@@ -74,7 +74,7 @@ const std::map<std::string, OptimizerFactory>& pytorch_rules() {
 Tensor step_in_pieces(const OptimizerFactory& make, const std::vector<int64_t>& sizes) {
   int64_t total = 0;
   for (const int64_t size : sizes) total += size;
-  const Tensor whole = sin(arange(total, DType::f32));
+  Tensor whole = sin(arange(total, DType::f32));
   NamedTensors pieces;
   std::vector<Tensor> places;
   int64_t start = 0;

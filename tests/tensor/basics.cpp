@@ -50,7 +50,7 @@ TEST_CASE("tensor() takes literals and containers, and chooses their dtype") {
   CHECK(tensor({1.0, 2}).dtype() == DType::f32);
   CHECK(tensor({1, 2}).dtype() == DType::i64);
   CHECK(tensor({true}).dtype() == DType::boolean);
-  CHECK(tensor(2.5).shape() == Shape{});
+  CHECK(tensor(2.5).shape().empty());
   CHECK(tensor({{1, 2, 3}, {4, 5, 6}}).shape() == Shape{2, 3});
   CHECK(tensor({0.1}, DType::f64).item<double>() == 0.1);
   CHECK(tensor({INT64_MAX}).item<int64_t>() == INT64_MAX);

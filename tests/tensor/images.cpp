@@ -163,7 +163,7 @@ void check_channel_norm(Draws& draw, const Shape& shape, int64_t groups, bool pe
   };
 
   constexpr double eps = 0.01;
-  const auto count = static_cast<double>(shape.numel() / sets / groups);
+  const auto count = static_cast<double>(shape.numel()) / static_cast<double>(sets * groups);
   std::vector<double> mean(sets * groups), variance = mean, mean_h = mean, mean_hx = mean;
   const auto normal = [&](int64_t i, int64_t s) {
     return (xs.at[i] - mean[s]) / std::sqrt(variance[s] + eps);

@@ -272,7 +272,7 @@ TEST_CASE("large scans, gathers and scatters match plain loops, on any threads")
                                      }),
                            2e-6);
   };
-  check_pair([&](int64_t) { return listed; }, [&] { return index_select(x, axis, list); },
+  check_pair([&](int64_t) { return Line(listed); }, [&] { return index_select(x, axis, list); },
              [&] { return index_add(x, axis, list, source); });
   check_pair([&](int64_t number) { return line_of(indices, axis, number); },
              [&] { return gather(x, axis, by_line); },

@@ -88,7 +88,7 @@ NormRule rule_in_training(const Tensor& x, const Tensor& weight, double eps) {
   const Tensor packed = channels_last(x);
   NormRule rule{packed, weight, kernels::channel_moments(packed, x.size(1), false),
                 MomentsOf::batch, eps};
-  rule.count = static_cast<double>(x.numel() / x.size(1));
+  rule.count = static_cast<double>(x.numel()) / static_cast<double>(x.size(1));
   if (current_shard() != nullptr) {
     rule.shard = *current_shard();
     share_moments(rule);
