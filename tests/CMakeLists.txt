@@ -25,6 +25,11 @@ if(TAPEGRAD_SANITIZE MATCHES fuzzer)
   add_subdirectory(fuzz)
 endif()
 
+# Not a test, as its other half, interop/check.py, needs PyTorch.
+tapegrad_program(interop interop tapegrad::tapegrad)
+set_target_properties(interop PROPERTIES EXCLUDE_FROM_ALL ON)
+target_compile_options(interop PRIVATE -O0)
+
 # Each example checks its own result, and fails if it has not learnt.
 if(TAPEGRAD_BUILD_EXAMPLES)
   add_test(NAME "examples: char_transformer" COMMAND char_transformer ${PROJECT_SOURCE_DIR}/LICENSE --smoke)
