@@ -1,8 +1,10 @@
 #include "classes.hpp"
 
 #include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/log.hpp>
 #include <tapegrad/tensor/print.hpp>
 
+#include <map>
 #include <tuple>
 
 #include "text.hpp"
@@ -19,6 +21,37 @@ ClassNames sorted_without_repeats(ClassNames names) {
   return names;
 }
 
+// Labels that look mistyped may yet be meant, as "a" and "A" are among letters, so these only warn.
+
+void warn_of_case_twins(const ClassNames& names) {
+  std::map<std::string, std::string_view> spelling_of;
+  for (const std::string& name : names) {
+    const auto [first, is_new] = spelling_of.try_emplace(lower_case(name), name);
+    if (is_new) continue;
+    return log_warning(
+        fmt::format("the labels {:?} and {:?} differ only in letter case, and count as two classes",
+                    first->second, name));
+  }
+}
+
+void warn_of_lone_label(const ClassNames& names, const std::vector<int64_t>& numbers) {
+  constexpr size_t usual_class_size = 5;
+  if (numbers.size() < usual_class_size * names.size()) return;
+  std::vector<int64_t> sizes(names.size());
+  for (const int64_t number : numbers) ++sizes[number];
+  const auto lone = std::ranges::find(sizes, 1);
+  if (lone == sizes.end()) return;
+  log_warning(fmt::format("only one sample has the label {:?}, which counts as a class of its own",
+                          names[lone - sizes.begin()]));
+}
+
+void warn_of_untrained_class(const ClassNames& trained, const ClassNames& all) {
+  const auto untrained = std::ranges::mismatch(trained, all).in2;
+  if (untrained == all.end()) return;
+  log_warning(
+      fmt::format("the label {:?} is in the test part, but not in the training part", *untrained));
+}
+
 }  // namespace
 
 void ClassLabels::add(const std::string& label) {
@@ -30,6 +63,8 @@ void ClassLabels::add(const std::string& label) {
 void ClassLabels::add(double label) { add(std::to_string(convert<int64_t>(label))); }
 
 Dataset ClassLabels::with_inputs(const Tensor& inputs) const {
+  warn_of_case_twins(names_);
+  warn_of_lone_label(names_, numbers_);
   return Dataset(inputs, tensor(numbers_), names_).with_classes(sorted_without_repeats(names_));
 }
 
@@ -41,6 +76,7 @@ Splits with_common_classes(std::string_view op, const Dataset& train, const Data
   ClassNames names = train.class_names();
   names.insert(names.end(), test.class_names().begin(), test.class_names().end());
   names = sorted_without_repeats(std::move(names));
+  warn_of_untrained_class(train.class_names(), names);
   return {train.with_classes(names), test.with_classes(names), false};
 }
 

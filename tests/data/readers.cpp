@@ -130,6 +130,8 @@ TEST_CASE("a bad table is refused, with the place") {
       {"a,b,y\n1,,0\n", "empty"},
       {"a,b,y\n1,nan,0\n", "\"nan\""},
       {"a,b,y\n1,2,0\n1,2\n", "row 3, column 3 (y): the label is missing"},
+      {"a,y\n1,0\n2,NaN\n3,1\n", "row 3, column 2 (y): the label is missing: \"NaN\""},
+      {"a,y\n1,#DIV/0!\n2,1\n", "row 2, column 2 (y): the label is missing"},
       {"a,b,y\n1,2,0\n1,2,3,4\n", "row 3 has 4 cells"},
       {"a;b;y\n1,5;1.234;0\n", "decimal mark"},
       {"a;b;y\n1;1.234;0\n", "fractions or thousands"},
@@ -143,6 +145,10 @@ TEST_CASE("a bad table is refused, with the place") {
       {"a,y\n", "no rows"},
   }));
   CHECK_THROWS_WITH(parse_csv(text), mentions(message));
+}
+
+TEST_CASE("among words, a mark of a missing value is a class like any other") {
+  CHECK(parse_csv("a,y\n1,NA\n2, EU \n3,EU\n").class_names() == ClassNames{"EU", "NA"});
 }
 
 TEST_CASE("a folder of CSV files") {

@@ -41,6 +41,13 @@ Tensor take_labels(const Tensor& table, ClassLabels& labels) {
   return lead > 0 ? kernels::slice(table, 1, 1, table.size(1)) : kernels::slice(table, 1, 0, -1);
 }
 
+// How R, pandas, databases and spreadsheets write that there is no value.
+bool marks_a_gap(std::string_view cell) {
+  static constexpr std::array marks{"na", "n/a", "#n/a", "nan", "inf", "-inf", "null"};
+  return std::ranges::count(marks, lower_case(cell)) != 0 ||
+         (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
 class TableBuilder {
  public:
   TableBuilder(const CsvLayout& layout, const CsvOptions& options, char delimiter)
@@ -60,6 +67,10 @@ class TableBuilder {
            "numbers such as 1.234 or 1,234 could be fractions or thousands here; save the "
            "file with commas between cells and no thousands separators");
     }
+    if (first_gap_ && !has_word_labels_) {
+      row_ = first_gap_->row;
+      fail_at(first_gap_->column, fmt::format("the label is missing: {:?}", first_gap_->text));
+    }
     Tensor table = numbers_.borrow_as_table(std::ssize(layout_.numbers));
     if (!layout_.label) table = take_labels(table, labels_);
     table = kernels::clone(table);
@@ -71,6 +82,12 @@ class TableBuilder {
   }
 
  private:
+  struct Gap {
+    int64_t row;
+    size_t column;
+    std::string text;
+  };
+
   [[noreturn]] void fail_at(size_t column, std::string_view cause) const {
     const std::string heading =
         layout_.headings.empty() ? "" : fmt::format(" ({:.40})", layout_.headings[column]);
@@ -93,10 +110,17 @@ class TableBuilder {
     if (column >= cells.size() || cells[column].empty()) fail_at(column, "the label is missing");
     const std::string_view cell = cells[column];
     const std::optional<double> number = may_be_number(cell) ? reader_.read(cell) : std::nullopt;
-    if (!number) return labels_.add(std::string(cell));
+    if (!number) return add_text_label(std::string(cell), column);
     if (!is_whole(*number))
       fail_at(column, fmt::format("{} is no class; for such targets, set `regression`", *number));
     labels_.add(*number);
+  }
+
+  // Among words, "NA" or "null" may well name a class; among numbers it does not.
+  void add_text_label(const std::string& label, size_t column) {
+    has_word_labels_ = has_word_labels_ || !marks_a_gap(label);
+    if (!has_word_labels_ && !first_gap_) first_gap_ = Gap{row_, column, label};
+    labels_.add(label);
   }
 
   // Keeps a label such as "St. Ives" from settling the file's decimal mark.
@@ -111,6 +135,8 @@ class TableBuilder {
   NumberList numbers_;
   ClassLabels labels_;
   std::vector<float> targets_;
+  std::optional<Gap> first_gap_;
+  bool has_word_labels_ = false;
 };
 
 Dataset read_csv(ByteStream stream, const CsvOptions& options) {
