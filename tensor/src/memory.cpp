@@ -104,19 +104,24 @@ void* take_cached(SizeClass size) {
   return large_blocks.take(size);
 }
 
+[[noreturn]] void throw_out_of_memory(size_t bytes) {
+  fail("allocate", "no memory left for another {:.1f} MB; try smaller batches, layers or data",
+       static_cast<double>(bytes) / 1e6);
+}
+
 [[gnu::noinline]] void* allocate_fresh(size_t bytes) {
   thread_local const ThreadCacheLifetime lifetime;
   if (void* block = allocate_from_system(bytes)) return block;
   const std::lock_guard lock(large_mutex);
   large_blocks.clear();
   if (void* block = allocate_from_system(bytes)) return block;
-  fail("allocate", "no memory left for {} bytes", bytes);
+  throw_out_of_memory(bytes);
 }
 
 }  // namespace
 
 void* detail::allocate(size_t bytes) {
-  if (bytes > largest_block) fail("allocate", "no memory left for {} bytes", bytes);
+  if (bytes > largest_block) throw_out_of_memory(bytes);
   const SizeClass size(bytes);
   if (void* block = take_cached(size)) return block;
   return allocate_fresh(under_sanitizer ? bytes : size.bytes);

@@ -87,6 +87,7 @@ TEST_CASE("impossible shapes are refused") {
   CHECK_THROWS_WITH(zeros({2, -1}), mentions("negative"));
   CHECK_THROWS_WITH(zeros({int64_t{1} << 32, int64_t{1} << 32}), mentions("64 bits"));
   CHECK_THROWS_WITH(zeros({int64_t{1} << 62}), mentions("no memory"));
+  CHECK_THROWS_WITH(zeros({int64_t{1} << 60}), mentions("MB; try smaller batches"));
   CHECK_THROWS_WITH(zeros({1, 1, 1, 1, 1, 1, 1, 1, 1}), mentions("at most 8 axes"));
   CHECK_THROWS_WITH(zeros({2}).item<float>(), mentions("2 elements"));
   CHECK_THROWS_WITH(Tensor().shape(), mentions("undefined"));
