@@ -132,6 +132,35 @@ void compare(const Results& actual, const Results& expected, DType dtype) {
   }
 }
 
+// The gradient of the first input, when it also takes the place of the `other`. Undefined if the
+// output depends on neither.
+Tensor gradient_in_two_places(const Subject& subject, Tensors inputs, size_t other, bool copied) {
+  Tape tape;
+  tape.watch(inputs[0]);
+  inputs[other] = copied ? inputs[0] * 1 : inputs[0];
+  const Tensor output = subject.call(inputs);
+  if (!tape.tracks(output)) return {};
+  return tape.gradients(output, cos(output))[inputs[0]];
+}
+
+void check_input_used_twice(const Row& row, const Reference& reference) {
+  const Tensors inputs = reference.inputs_as(DType::f64);
+  for (size_t other = 1; other < inputs.size(); ++other) {
+    if (!is_floating(inputs[0].dtype()) || !is_floating(inputs[other].dtype())) continue;
+    INFO("input 0 also as input " << other);
+    const auto gradient = [&](bool copied) {
+      return gradient_in_two_places(prepare(row, reference, DType::f64), inputs, other, copied);
+    };
+    Tensor expected;
+    try {
+      expected = gradient(true);
+    } catch (const Error&) {
+      continue;  // its shape does not fit there
+    }
+    if (expected.defined()) check_close(gradient(false), expected, f64_tolerance);
+  }
+}
+
 void check_row(const Row& row, const Reference& reference) {
   for (const DType dtype : {DType::f64, DType::f32}) {
     CAPTURE(dtype);
@@ -148,6 +177,7 @@ void check_row(const Row& row, const Reference& reference) {
     compare(run(row, reference, DType::f64, broadcast),
             run(row, reference, DType::f64, copy_of_broadcast), DType::f64);
   }
+  check_input_used_twice(row, reference);
   const auto is_gradient = [](const auto& result) { return result.first.starts_with("gradient/"); };
   if (reference.smooth && std::ranges::any_of(reference.results, is_gradient)) {
     gradcheck(prepare(row, reference, DType::f64).call, reference.inputs_as(DType::f64));
