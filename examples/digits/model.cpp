@@ -19,10 +19,16 @@ constexpr const char* architecture_key = "architecture";
 constexpr const char* data_key = "trained_on";
 constexpr int64_t most_weights = int64_t{1} << 28;
 
+/// The most weights that a network may have, and what to say of more.
+struct Budget {
+  int64_t weights;
+  std::string complaint;
+};
+
 /// Adds layers to a network, and follows the shape of what they put out.
 class Builder {
  public:
-  explicit Builder(const Shape& input) : shape_(input) {
+  Builder(const Shape& input, Budget budget) : shape_(input), budget_(std::move(budget)) {
     if (input.size() != 3) fail("model", "inputs must be images [C, H, W], not {}", input);
   }
 
@@ -49,14 +55,12 @@ class Builder {
 
  private:
   void count_weights(const Shape& weight) {
-    if (weight.numel() > most_weights - weights_) {
-      fail("model", "it would have more than {} weights; choose smaller layers", most_weights);
-    }
-    weights_ += weight.numel();
+    if (weight.numel() > budget_.weights) fail("model", "{}", budget_.complaint);
+    budget_.weights -= weight.numel();
   }
 
   Shape shape_;
-  int64_t weights_ = 0;
+  Budget budget_;
 };
 
 Architecture read_architecture(const TensorFile& file, const std::string& path) {
@@ -70,10 +74,8 @@ Architecture read_architecture(const TensorFile& file, const std::string& path) 
   }
 }
 
-}  // namespace
-
-nn::Sequential build_network(const Architecture& architecture) {
-  Builder builder(architecture.input);
+nn::Sequential build_within(const Budget& budget, const Architecture& architecture) {
+  Builder builder(architecture.input, budget);
   for (const int64_t channels : architecture.channels) {
     builder.add_convolution_block(channels, architecture.kernel);
   }
@@ -85,6 +87,20 @@ nn::Sequential build_network(const Architecture& architecture) {
   }
   builder.add_linear(std::ssize(architecture.classes));
   return std::move(builder.network);
+}
+
+Budget budget_of(const TensorFile& file, const std::string& path) {
+  int64_t held = 0;
+  for (const NamedTensor& part : file.tensors) held += part.tensor.numel();
+  return {held, fmt::format("{} describes more weights than the {} that it holds", path, held)};
+}
+
+}  // namespace
+
+nn::Sequential build_network(const Architecture& architecture) {
+  const std::string complaint =
+      fmt::format("it would have more than {} weights; choose smaller layers", most_weights);
+  return build_within({most_weights, complaint}, architecture);
 }
 
 std::string describe(const Architecture& architecture) {
@@ -104,7 +120,8 @@ void save_model(const Model& model, const std::filesystem::path& path) {
 Model load_model(const std::filesystem::path& path) {
   TensorFile file = load_safetensors(path);
   const Architecture architecture = read_architecture(file, path.string());
-  Model model{architecture, build_network(architecture), file.metadata[data_key]};
+  Model model{architecture, build_within(budget_of(file, path.string()), architecture),
+              file.metadata[data_key]};
   nn::load_state(model.network, file.tensors);
   model.network.eval();
   return model;

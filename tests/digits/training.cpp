@@ -218,6 +218,21 @@ TEST_CASE("a bad flag or file gives one line with the cause, and leaves no run b
   CHECK((!here.has("runs") || is_empty(here / "runs")));
 }
 
+TEST_CASE("labels that look mistyped are named in a warning") {
+  const Workplace here;
+  const auto log_of = [&](const std::string& more_training_rows, const std::string& test_label) {
+    std::string rows = "label,a,b,c,d\n";
+    here.write("data/test.csv", rows + test_label + ",9,0,0,0\n");
+    for (int i = 0; i < 10; ++i) rows += "cat,9,0,0,0\ndog,0,0,0,9\n";
+    here.write("data/train.csv", rows + more_training_rows);
+    return here.succeed(quick + "--data data").err;
+  };
+  CHECK_THAT(log_of(" cat ,9,0,0,0\n", "cat"), !mentions("warning"));
+  CHECK_THAT(log_of("Cat,9,0,0,0\nCat,9,0,0,0\n", "cat"), mentions(R"("cat" and "Cat")"));
+  CHECK_THAT(log_of("Total,90,0,0,90\n", "cat"), mentions(R"(one sample has the label "Total")"));
+  CHECK_THAT(log_of("", "Dog"), mentions(R"("Dog" is in the test part)"));
+}
+
 TEST_CASE("a rate that is far too high stops the run, with no model") {
   const Workplace here;
   here.run("train --hidden 16 --optimizer sgd --lr 1e30 --out run").check_refused("learning rate");
@@ -229,4 +244,32 @@ TEST_CASE("help lists the commands and their flags") {
   CHECK_THAT(here.succeed("--help").out, mentions("predict") && mentions("download"));
   CHECK_THAT(here.succeed("train --help").out, mentions("--resume") && mentions("rmsprop"));
   CHECK(here.run("").status == 2);
+}
+
+TEST_CASE("a model and a stopped run from the first release still work") {
+  const Workplace here;
+  copy(tapegrad::testing::test_file("reference/format-1"), here.path(),
+       std::filesystem::copy_options::recursive);
+  // PyTorch's scores for this model, from score_digits of interop/check.py.
+  constexpr double loss = 0.313459, accuracy = 0.920;
+  const Json scored = here.result_of("eval --weights digits-model.safetensors");
+  CHECK(scored["test_loss"].get<double>() == Approx(loss).margin(1e-5));
+  CHECK(scored["test_accuracy"].get<double>() == Approx(accuracy));
+
+  const std::vector<Json> resumed = here.succeed("train --resume --out digits --json").objects();
+  REQUIRE(resumed.size() == 2);
+  CHECK(resumed[0]["epoch"] == 3);
+  // Another instruction set rounds otherwise in each of the steps that were left.
+  CHECK(resumed[1]["test_loss"].get<double>() == Approx(loss).margin(1e-3));
+}
+
+TEST_CASE("a model that describes more weights than it holds is refused before it is built") {
+  const Workplace here;
+  TensorFile file =
+      load_safetensors(tapegrad::testing::test_file("reference/format-1/digits-model.safetensors"));
+  Json architecture = Json::parse(file.metadata.at("architecture"));
+  architecture["hidden"] = {15'000, 15'000};
+  file.metadata["architecture"] = architecture.dump();
+  save_safetensors(file, here / "model");
+  here.run("eval --weights model").check_refused("describes more weights");
 }
