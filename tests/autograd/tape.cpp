@@ -14,6 +14,15 @@ TEST_CASE("gradients of a tensor that is used twice add up") {
   CHECK(tape.gradients(2 * y + 5 * y)[x].item<float>() == 21);
 }
 
+// The op table tries this wherever its shapes allow; these ops need a square.
+TEST_CASE("gradients add up where a product takes one tensor in each place") {
+  const Tensor square = randn({3, 3}, DType::f64);
+  CHECK_NOTHROW(gradcheck([](const Tensor& x) { return matmul(x, x); }, square));
+  CHECK_NOTHROW(gradcheck([](const Tensor& x) { return linear(x, x, x[0]); }, square));
+  CHECK_NOTHROW(
+      gradcheck([](const Tensor& x) { return scaled_dot_product_attention(x, x, x); }, square));
+}
+
 TEST_CASE("a tape gives its gradients once, unless it is persistent") {
   const Tensor w = parameter(tensor({1.0, 2.0}));
   Tape once;
