@@ -67,7 +67,7 @@ class Panels {
   Panels(Matrix<const T> b, int64_t rows_of_a) : b_(b), packed_from_(b.columns) {
     if (b.column_stride != 1 || (rows_of_a > 3 * tile_rows && is_scattered(b))) {
       packed_from_ = 0;
-    } else if (b.columns % lanes<T> != 0) {  // tiles read whole vectors
+    } else if (tiles_read_whole_vectors && b.columns % lanes<T> != 0) {
       packed_from_ = b.columns - b.columns % width;
     }
     if (packed_from_ == b.columns) return;
@@ -107,7 +107,9 @@ void multiply_by_tiles(const Product<T>& p, const Panels<T>& panels) {
       if (p.bias != nullptr) tile.bias = p.bias + column;
       const int64_t vectors = ceil_div(tile.c.columns, lanes<T>);
       panels.find(column, vectors, tile.b);
-      multiply_tiles<T>[(tile.c.rows - 1) * tile_vectors + vectors - 1](tile);
+      const auto& kernels =
+          tile.c.columns % lanes<T> == 0 ? multiply_tiles<T, false> : multiply_tiles<T, true>;
+      kernels[(tile.c.rows - 1) * tile_vectors + vectors - 1](tile);
     }
   }
 }
@@ -216,13 +218,14 @@ template <class T>
 int64_t choose_column_bands(const Product<T>& p, int64_t parts) {
   const bool b_is_costly =
       p.b.column_stride != 1 || is_scattered(p.b) || p.c.rows < parts * tile_rows;
-  int64_t best = 1, least_read = std::numeric_limits<int64_t>::max();
+  int64_t best = 1, least_cost = std::numeric_limits<int64_t>::max();
   for (int64_t bands = 1; bands <= parts; ++bands) {
     if (parts % bands != 0) continue;
-    const int64_t columns = round_up(ceil_div(p.c.columns, bands), lanes<T>);
-    if (bands > 1 && columns < 2 * lanes<T> && p.c.rows >= parts * tile_rows) continue;
-    const int64_t read = ceil_div(p.c.rows, parts / bands) * 8 + columns * (b_is_costly ? 8 : 1);
-    if (read < least_read) std::tie(best, least_read) = std::pair(bands, read);
+    const int64_t rows = ceil_div(p.c.rows, parts / bands);
+    const int64_t vectors = ceil_div(p.c.columns, bands * lanes<T>);
+    // Half cycles for each step along the depth: multiplying, then fetching a and b.
+    const int64_t cost = rows * vectors + rows + vectors * (b_is_costly ? lanes<T> : lanes<T> / 8);
+    if (cost < least_cost) std::tie(best, least_cost) = std::pair(bands, cost);
   }
   return best;
 }

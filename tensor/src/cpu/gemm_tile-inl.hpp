@@ -21,6 +21,9 @@ constexpr int tile_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SCALAR 
 template <class T>
 constexpr int64_t tile_columns = tile_vectors* lanes<T>;
 
+/// Without masked loads, the rows of b must be padded to whole vectors.
+constexpr bool tiles_read_whole_vectors = !TAPEGRAD_HAS_MASKED_ACCESS;
+
 /// Adds a bias and the former value to a vector of sums, and stores its first `count` lanes.
 template <class T>
 HWY_INLINE void finish(Vec<T> sum, const T* bias, bool accumulate, int64_t count, T* out) {
@@ -35,18 +38,22 @@ HWY_INLINE void finish(Vec<T> sum, const T* bias, bool accumulate, int64_t count
   }
 }
 
-/// Each element of a multiplies a row of b, which must be packed and padded to whole vectors.
-template <class T, int rows, int vectors>
+/// Each element of a multiplies a row of b, which must be packed.
+template <class T, int rows, int vectors, bool masked>
 void multiply_tile(const Product<T>& tile) {
   Vec<T> sums[rows][vectors];
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) sums[i / vectors][i % vectors] = 0;
+  const int64_t last_lanes = tile.c.columns - (vectors - 1) * lanes<T>;
   const T* a = tile.a.data;
   const T* b = tile.b.data;
   for (int64_t k = tile.a.columns; k > 0; --k, a += tile.a.column_stride, b += tile.b.row_stride) {
     Vec<T> b_row[vectors];
 #pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) b_row[v] = load(b + v * lanes<T>);
+    for (int v = 0; v < vectors; ++v) {
+      const bool is_whole = v + 1 < vectors || !masked;
+      b_row[v] = is_whole ? load(b + v * lanes<T>) : load_first(last_lanes, b + v * lanes<T>);
+    }
 #pragma GCC unroll 6
     for (int r = 0; r < rows; ++r) {
       const Vec<T> factor = a[r * tile.a.row_stride];
@@ -57,7 +64,7 @@ void multiply_tile(const Product<T>& tile) {
   // Copies that the stores cannot alias.
   T* const c = tile.c.data;
   const T* const bias = tile.bias;
-  const int64_t stride = tile.c.row_stride, last_lanes = tile.c.columns - (vectors - 1) * lanes<T>;
+  const int64_t stride = tile.c.row_stride;
   const bool accumulate = tile.accumulate;
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) {
@@ -95,19 +102,19 @@ template <class T>
 using TileKernel = void (*)(const Product<T>&);
 
 /// Kernels for every size of tile, at [(rows - 1) * widest + width - 1].
-template <class T, int... i>
+template <class T, bool masked, int... i>
 constexpr std::array<TileKernel<T>, sizeof...(i)> list_multiply_tiles(
     std::integer_sequence<int, i...> /*all*/) {
-  return {multiply_tile<T, i / tile_vectors + 1, i % tile_vectors + 1>...};
+  return {multiply_tile<T, i / tile_vectors + 1, i % tile_vectors + 1, masked>...};
 }
 template <class T, int... i>
 constexpr std::array<TileKernel<T>, sizeof...(i)> list_dot_tiles(
     std::integer_sequence<int, i...> /*all*/) {
   return {dot_tile<T, i / dot_tile_columns + 1, i % dot_tile_columns + 1>...};
 }
-template <class T>
-constexpr auto multiply_tiles =
-    list_multiply_tiles<T>(std::make_integer_sequence<int, tile_rows * tile_vectors>());
+template <class T, bool masked>
+constexpr auto multiply_tiles = list_multiply_tiles<T, masked && !tiles_read_whole_vectors>(
+    std::make_integer_sequence<int, tile_rows * tile_vectors>());
 template <class T>
 constexpr auto dot_tiles =
     list_dot_tiles<T>(std::make_integer_sequence<int, dot_tile_rows * dot_tile_columns>());
