@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -113,6 +114,24 @@ class Suites:
                     peaks.append(contender.megabytes("VmHWM") - idle)
             print_row(workload, *peaks)
 
+    def threads(self) -> None:
+        """tapegrad alone: on one thread, on all, and on all beside a second training."""
+        self.write_workloads()
+        print_header("workload (µs a step)", "one thread", "all", "two at once", "slowdown")
+        command = self.command("tapegrad")
+        with ExitStack() as stack:
+            one, both, rival = (
+                stack.enter_context(closing(Contender(name, command, threads)))
+                for name, threads in (("one", 1), ("all", None), ("rival", None))
+            )
+            for workload in self.chosen(list(BATCH_SIZES)):
+                times = race([one, both], f"train {workload}", self.options.rounds, 0.1)
+                rival.ask(f"load train {workload}")
+                with ThreadPoolExecutor() as pool:
+                    answers = pool.map(lambda c: float(c.ask("time 0.5")[0]), (both, rival))
+                    crowded = statistics.mean(answers)
+                print_row(workload, *times.values(), crowded, f"{crowded / times['all']:.2f}x")
+
     def optimizers(self) -> None:
         cases = {"1 x 10,000,000": "1 10000000", "200 x 1,000": "200 1000"}
         print_header("rule (µs a step)", *(t for c in cases for t in (c, "PyTorch", "ratio")))
@@ -186,7 +205,7 @@ class Suites:
 
 
 def main() -> None:
-    suites = ["training", "memory", "optimizers", "ops", "matmul", "digits"]
+    suites = ["training", "memory", "threads", "optimizers", "ops", "matmul", "digits"]
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
     add = parser.add_argument
     add("suites", nargs="*", choices=suites, help="the default is training")

@@ -3,8 +3,12 @@
 // The few differences between tapegrad and LibTorch, so that one table of ops serves both.
 // EITHER((ours), (theirs)) is for calls that they spell differently.
 
-#include <optional>
 #include <vector>
+
+namespace bench {
+/// Only tapegrad waits for the disk when it saves, so the disk is left out.
+inline constexpr const char* file_in_memory = "/dev/shm/tapegrad-benchmark";
+}  // namespace bench
 
 #ifdef WITH_LIBTORCH
 
@@ -31,6 +35,23 @@ template <class Function>
 std::vector<Tensor> gradients(const Function& f, const std::vector<Tensor>& inputs,
                               const Tensor& upstream) {
   return torch::autograd::grad({f()}, inputs, {upstream}, false, false, true);
+}
+
+inline Tensor sum_of_shuffled_batches(const Tensor& samples) {
+  namespace data = torch::data;
+  const auto loader = data::make_data_loader(
+      data::datasets::TensorDataset(samples).map(data::transforms::Stack<data::TensorExample>()),
+      64);
+  Tensor total = torch::zeros({});
+  for (const auto& batch : *loader) total = total + sum(batch.data);
+  return total;
+}
+
+inline Tensor saved_and_loaded(const Tensor& x) {
+  torch::save(x, file_in_memory);
+  Tensor loaded;
+  torch::load(loaded, file_in_memory);
+  return loaded;
 }
 }  // namespace bench
 
@@ -64,6 +85,18 @@ std::vector<Tensor> gradients(const Function& f, const std::vector<Tensor>& inpu
   result.reserve(inputs.size());
   for (const Tensor& x : inputs) result.push_back(found.contains(x) ? found[x] : Tensor());
   return result;
+}
+
+inline Tensor sum_of_shuffled_batches(const Tensor& samples) {
+  tapegrad::data::DataLoader loader({samples, select(samples, 1, 0)}, {.shuffle = true});
+  Tensor total = tapegrad::zeros({});
+  for (const auto& batch : loader) total = total + sum(batch.inputs);
+  return total;
+}
+
+inline Tensor saved_and_loaded(const Tensor& x) {
+  tapegrad::save_safetensors({{{"x", x}}}, file_in_memory);
+  return tapegrad::load_safetensors(file_in_memory).tensors[0].tensor;
 }
 }  // namespace bench
 

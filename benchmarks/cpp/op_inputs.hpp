@@ -74,6 +74,13 @@ class Inputs {
   int64_t length = size({3, 24, 128}), width = size({3, 16, 48});
   Tensor query = real({batch, 4, length, width}), key = real({batch, 4, length, width});
   Tensor value = real({batch, 4, length, width});
+
+  Tensor steps = real({length, batch, width}), state = constant({1, batch, 2 * width});
+  std::vector<Tensor> recurrent_weights(int64_t gates) {
+    return {tracked(constant({gates * 2 * width, width}, -0.2, 0.2)),
+            tracked(constant({gates * 2 * width, 2 * width}, -0.2, 0.2))};
+  }
+  std::vector<Tensor> lstm = recurrent_weights(4), gru = recurrent_weights(3);
 };
 
 }  // namespace bench

@@ -167,6 +167,13 @@ const std::map<std::string, Op> ops{
     {"rms_norm", {OF(rms_norm(in.x, {in.columns}, in.row))}},
     {"embedding", {OF(EITHER((embedding(in.some_rows, in.x)), (embedding(in.x, in.some_rows))))}},
     {"attention", {OF(scaled_dot_product_attention(in.query, in.key, in.value))}},
+    {"lstm", {OF(EITHER((lstm_sequence(in.steps, {in.lstm[0], in.lstm[1]}, {.h = in.state[0], .c = in.state[0]}).output),
+                        (std::get<0>(lstm(in.steps, {in.state, in.state}, in.lstm, false, 1, 0, true, false, false)))))}},
+    {"gru", {OF(EITHER((gru_sequence(in.steps, {in.gru[0], in.gru[1]}, {.h = in.state[0]}).output),
+                       (std::get<0>(gru(in.steps, in.state, in.gru, false, 1, 0, true, false, false)))))}},
+
+    {"loader-epoch", {OF(sum_of_shuffled_batches(in.target)), Kind::constant}},
+    {"save-and-load", {OF(saved_and_loaded(in.target)), Kind::constant}},
 };
 // clang-format on
 
