@@ -41,7 +41,8 @@ Minimum minimize(const TensorFunction& f, const Tensor& start, const OptimizerFa
 
   const NoGrad no_grad;
   const Tensor x = parameter(start);
-  const std::unique_ptr<Optimizer> optimizer = make ? make({{"x", x}}) : nullptr;
+  const NamedTensors parameters{{"x", x}};
+  const std::unique_ptr<Optimizer> optimizer = make ? make(parameters) : nullptr;
   if (!optimizer) fail(op, "the factory gave no optimizer");
   if (options.schedule) optimizer->set_schedule(*options.schedule);
 

@@ -1,6 +1,6 @@
 #include "csv/layout.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
