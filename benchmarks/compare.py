@@ -187,7 +187,7 @@ class Suites:
         print_header("recipe (s)", "digits, whole", "PyTorch, loop", "ratio", "whole", "ratio")
         for recipe in self.chosen(list(recipes)):
             train = [
-                self.options.programs / "digits",
+                self.options.programs.resolve() / "digits",
                 "train",
                 "--data",
                 data,

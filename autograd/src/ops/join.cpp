@@ -31,14 +31,20 @@ class PieceGradients {
     const auto left = std::exchange(left_, {});
     std::vector<Tensor> gradients(sizes_.size());
     for (const auto& [piece, gradient] : std::span(left).last(count)) gradients[piece] = gradient;
-    for (size_t piece = 0; piece < gradients.size(); ++piece) {
+    std::vector<Tensor> parts;
+    for (size_t piece = 0; piece < gradients.size();) {
+      const Tensor& gradient = gradients[piece];
       Shape shape = whole_;
-      shape[axis_] = sizes_[piece];
-      Tensor& gradient = gradients[piece];
-      if (!gradient.defined()) gradient = constant(shape, 0, left.back().second.dtype());
-      if (gradient.shape() != shape) gradient = reshape(gradient, shape);
+      shape[axis_] = sizes_[piece++];
+      if (gradient.defined()) {
+        parts.push_back(gradient.shape() == shape ? gradient : reshape(gradient, shape));
+        continue;
+      }
+      while (piece < gradients.size() && !gradients[piece].defined())
+        shape[axis_] += sizes_[piece++];
+      parts.push_back(constant(shape, 0, left.back().second.dtype()));
     }
-    return cat(gradients, axis_);
+    return cat(parts, axis_);
   }
 
  private:

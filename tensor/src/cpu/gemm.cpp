@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t most_depth = 1024;
 constexpr int64_t b_block_bytes = 384 << 10;
 constexpr int64_t a_block_rows = 8 * tile_rows;
-constexpr int64_t products_worth_a_thread = 150'000;
+constexpr int64_t products_worth_a_thread = 450'000;
 
 // The part of a product that makes one rectangle of the result.
 template <class T>
@@ -58,6 +58,13 @@ bool is_scattered(Matrix<const T> m) {
   return m.row_stride > tile_columns<T> && m.rows * m.row_stride * int64_t{sizeof(T)} > (256 << 10);
 }
 
+// Rows that are a power of two apart evict each other, and misaligned ones take two loads a vector.
+template <class T>
+bool repays_packing(Matrix<const T> b, int64_t rows_of_a) {
+  if (rows_of_a > 8 * tile_rows) return is_scattered(b) || b.row_stride % lanes<T> != 0;
+  return rows_of_a > 3 * tile_rows && is_scattered(b) && b.row_stride % 128 == 0;
+}
+
 // The columns of b in panels as wide as a tile, each read in place unless a copy is quicker.
 template <class T>
 class Panels {
@@ -65,7 +72,7 @@ class Panels {
   static constexpr int64_t width = tile_columns<T>;
 
   Panels(Matrix<const T> b, int64_t rows_of_a) : b_(b), packed_from_(b.columns) {
-    if (b.column_stride != 1 || (rows_of_a > 3 * tile_rows && is_scattered(b))) {
+    if (b.column_stride != 1 || repays_packing(b, rows_of_a)) {
       packed_from_ = 0;
     } else if (tiles_read_whole_vectors && b.columns % lanes<T> != 0) {
       packed_from_ = b.columns - b.columns % width;
@@ -178,7 +185,15 @@ void multiply_transposed(const Product<T>& p) {
 }
 
 template <class T>
-void multiply_by_dots(const Product<T>& p) {
+void multiply_by_dots(const Product<T>& given) {
+  Product<T> p = given;
+  if (p.b.row_stride != 1) {
+    thread_local Scratch scratch;
+    const int64_t stride = round_up(p.b.rows, lanes<T>);
+    T* columns = scratch.reserve<T>(p.b.columns * stride);
+    pack(p.b.transposed(), columns, stride);
+    p.b = {columns, p.b.rows, p.b.columns, 1, stride};
+  }
   // The longer side goes outermost, so that it is read from memory once.
   const int64_t row_tiles = ceil_div(p.c.rows, dot_tile_rows);
   const int64_t column_tiles = ceil_div(p.c.columns, dot_tile_columns);
@@ -224,7 +239,9 @@ int64_t choose_column_bands(const Product<T>& p, int64_t parts) {
     const int64_t rows = ceil_div(p.c.rows, parts / bands);
     const int64_t vectors = ceil_div(p.c.columns, bands * lanes<T>);
     // Half cycles for each step along the depth: multiplying, then fetching a and b.
-    const int64_t cost = rows * vectors + rows + vectors * (b_is_costly ? lanes<T> : lanes<T> / 8);
+    int64_t cost = rows * vectors + rows + vectors * (b_is_costly ? lanes<T> : lanes<T> / 8);
+    // Threads that meet in the middle of a cache line pass it back and forth.
+    if (bands > 1 && p.c.row_stride % lanes<T> != 0) cost += rows * 400 / (p.a.columns + 1);
     if (cost < least_cost) std::tie(best, least_cost) = std::pair(bands, cost);
   }
   return best;
@@ -235,13 +252,15 @@ void multiply(const Product<T>& p) {
   const int64_t rows = p.c.rows, columns = p.c.columns, depth = p.a.columns;
   if (rows == 0 || columns == 0) return;
   const int64_t shorter = std::min(rows, columns);
+  const bool has_packed_columns = p.b.row_stride == 1 || (columns <= 4 && rows >= 32);  // or soon
   const bool by_dots =
-      p.a.column_stride == 1 && p.b.row_stride == 1 && shorter <= 8 && depth >= 4 * shorter;
+      p.a.column_stride == 1 && has_packed_columns && shorter <= 8 && depth >= 12 * shorter;
   const auto multiply_part = by_dots ? multiply_by_dots<T> : multiply_either_way<T>;
 
   // A thin product is bound by memory rather than by arithmetic.
-  const int64_t work =
-      std::max<int64_t>(rows, 8) * std::max<int64_t>(columns, 8) * std::max<int64_t>(depth, 8);
+  const auto felt = [](int64_t size) { return size <= 8 ? 24 : size; };
+  const int64_t work = std::max(
+      {felt(rows) * columns * depth, rows * felt(columns) * depth, rows * columns * felt(depth)});
   if (work < 2 * products_worth_a_thread) return multiply_part(p);
   const int64_t parts = std::min<int64_t>(get_num_threads(), work / products_worth_a_thread);
   const int64_t column_bands = choose_column_bands(p, parts);

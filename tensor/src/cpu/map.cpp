@@ -93,12 +93,69 @@ bool needs_transposing(const Tensor& x, const Shape& shape, const Axes& order) {
   return StridedLoop<1>(reordered(shape, order), {reordered(x.strides(), order)}).step(0) != 1;
 }
 
+using RunLoop = StridedLoop<most_map_inputs>;
+
+// Where runs are long, packed ones go to the kernel in place, and a repeated element fills a short
+// buffer once for its run.
+void map_runs(RowKernel kernel, int64_t cost, Inputs inputs, const RunLoop& loop,
+              const Tensor& result) {
+  constexpr int64_t chunk = block_size / 2;
+  std::array<const std::byte*, most_map_inputs> starts{};
+  std::array<RowCopier, most_map_inputs> repeaters{};
+  std::array<int64_t, most_map_inputs> sizes{};
+  for (size_t n = 0; n < inputs.size(); ++n) {
+    const Tensor& x = *std::data(inputs)[n];
+    starts[n] = input<std::byte>(x);
+    sizes[n] = size_of(x.dtype());
+    if (loop.step(n) == 0) repeaters[n] = row_copier(x.dtype(), x.dtype());
+  }
+  auto* const elements = output<std::byte>(result);
+  const int64_t count = result.numel(), out_size = size_of(result.dtype());
+  parallel_for(ceil_div(count, chunk), grain_for(chunk * cost), [&](int64_t first, int64_t last) {
+    alignas(64) std::byte buffers[most_map_inputs][chunk * sizeof(double)];
+    std::byte* out = elements + first * chunk * out_size;
+    loop.for_each_run(first * chunk, std::min(last * chunk, count),
+                      [&](const auto& offsets, int64_t length) {
+                        for (int64_t done = 0; done < length; done += chunk) {
+                          const int64_t some = std::min(chunk, length - done);
+                          std::array<const void*, most_map_inputs> rows{};
+                          for (size_t n = 0; n < inputs.size(); ++n) {
+                            const std::byte* run = starts[n] + offsets[n] * sizes[n];
+                            if (repeaters[n] != nullptr && done == 0)
+                              repeaters[n](run, 0, buffers[n], 1, some);
+                            rows[n] = repeaters[n] != nullptr ? buffers[n] : run + done * sizes[n];
+                          }
+                          kernel(rows.data(), out, some);
+                          out += some * out_size;
+                        }
+                      });
+  });
+}
+
+std::optional<RunLoop> long_runs(Inputs inputs, const Shape& shape, const Axes& order) {
+  std::array<Strides, most_map_inputs> strides;
+  for (size_t n = 0; n < most_map_inputs; ++n) {
+    const Tensor& x = *std::data(inputs)[std::min(n, inputs.size() - 1)];
+    strides[n] = reordered(broadcast_strides(x, shape), order);
+  }
+  const RunLoop loop(reordered(shape, order), strides);
+  const auto is_simple = [](const Strides& steps) {
+    return steps.back() == 0 || steps.back() == 1;
+  };
+  if (loop.shape.back() < 128 || !std::ranges::all_of(loop.strides, is_simple)) return {};
+  return loop;
+}
+
 Tensor map_gathering(RowKernel kernel, DType result_type, int64_t cost, Inputs inputs,
                      const Shape& shape) {
   const Axes order = result_order(shape, inputs);
   Tensor result = Tensor::uninitialized(shape, dense_strides(shape, order), result_type);
   const int64_t count = result.numel();
   if (count == 0) return result;
+  if (const auto loop = count > block_size ? long_runs(inputs, shape, order) : std::nullopt) {
+    map_runs(kernel, cost, inputs, *loop, result);
+    return result;
+  }
 
   std::array<Tensor, most_map_inputs> transposed;
   std::array<std::optional<Source>, most_map_inputs> sources;

@@ -14,7 +14,7 @@ namespace {
 using cpu::UpdateArrays;
 
 // From about this size, the products that use a weight are shared among threads.
-constexpr int64_t large = 8192;
+constexpr int64_t large = 32768;
 // Slices end on multiples of this, so that no two threads write one cache line.
 constexpr int64_t line = 16;
 
