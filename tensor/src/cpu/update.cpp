@@ -78,18 +78,20 @@ class Packer {
 class Division {
  public:
   explicit Division(std::span<const UpdateArrays> weights) : weights_(weights) {
-    int64_t work = 0;
+    int64_t large_elements = 0;
     for (const UpdateArrays& weight : weights) {
-      work += weight.count * (1 + slot_count(weight.settings->rule));
-      if (weight.count < large) small_elements_ += weight.count;
+      (weight.count < large ? small_elements_ : large_elements) += weight.count;
     }
-    parts_ = std::clamp<int64_t>(work / grain_for(1), 1, get_num_threads());
+    // A few small weights stay with the caller, whose products have them in its cache.
+    const bool shares_small = small_elements_ >= 4 * large;
+    const int64_t shared = large_elements + (shares_small ? small_elements_ : 0);
+    parts_ = std::clamp<int64_t>(shared / grain_for(1), 1, get_num_threads());
+    share_ = shares_small ? ceil_div(small_elements_, parts_) : small_elements_;
   }
 
   int64_t parts() const { return parts_; }
 
   void run(int64_t part) const {
-    const int64_t share = std::max(ceil_div(small_elements_, parts_), large);
     int64_t small_before = 0;
     for (const UpdateArrays& weight : weights_) {
       if (weight.count >= large) {
@@ -97,7 +99,7 @@ class Division {
         continue;
       }
       const int64_t middle = small_before + weight.count / 2;
-      if (middle >= part * share && middle < (part + 1) * share)
+      if (middle >= part * share_ && middle < (part + 1) * share_)
         cpu::update_run(weight, 0, weight.count);
       small_before += weight.count;
     }
@@ -111,6 +113,7 @@ class Division {
   std::span<const UpdateArrays> weights_;
   int64_t small_elements_ = 0;
   int64_t parts_;
+  int64_t share_;  // of the small elements, for each part
 };
 
 }  // namespace
