@@ -1,5 +1,6 @@
 #include <tapegrad/data/idx.hpp>
 #include <tapegrad/tensor/print.hpp>
+#include <tapegrad/tensor/threads.hpp>
 
 #include "byte_stream.hpp"
 #include "classes.hpp"
@@ -94,8 +95,11 @@ std::optional<Path> find_idx_folder(const Path& folder) {
 
 Splits load_mnist(const Path& folder) {
   const Path found = find_idx_folder(folder).value_or(folder);
-  const Dataset train = read_part(found, "train");
-  return with_common_classes(op, train, read_part(found, "test"));
+  std::array<Dataset, 2> parts;
+  parallel_for(2, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) parts[i] = read_part(found, i == 0 ? "train" : "test");
+  });
+  return with_common_classes(op, parts[0], parts[1]);
 }
 
 }  // namespace tapegrad::data
