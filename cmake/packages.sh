@@ -1,8 +1,8 @@
 # The Debian packages that tapegrad needs, and how ./run and CI install them.
-build_packages=(g++ cmake ninja-build pkgconf libcli11-dev libcurl4-openssl-dev libexif-dev
+build_packages=(g++ cmake ninja-build pkgconf catch2 libcli11-dev libcurl4-openssl-dev libexif-dev
   libfmt-dev libhwy-dev libspdlog-dev libssl-dev libstb-dev libtbb-dev nlohmann-json3-dev
   zlib1g-dev)
-test_packages=(catch2 libopenmpi-dev python3)
+test_packages=(libopenmpi-dev python3)
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
