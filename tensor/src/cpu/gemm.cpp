@@ -252,15 +252,17 @@ void multiply(const Product<T>& p) {
   const int64_t rows = p.c.rows, columns = p.c.columns, depth = p.a.columns;
   if (rows == 0 || columns == 0) return;
   const int64_t shorter = std::min(rows, columns);
-  const bool has_packed_columns = p.b.row_stride == 1 || (columns <= 4 && rows >= 32);  // or soon
+  // Dot products need the columns of b packed; a few, used by many rows, are worth copying.
+  const bool can_pack_columns = p.b.row_stride == 1 || (columns <= 4 && rows >= 32);
   const bool by_dots =
-      p.a.column_stride == 1 && has_packed_columns && shorter <= 8 && depth >= 12 * shorter;
+      p.a.column_stride == 1 && can_pack_columns && shorter <= 8 && depth >= 12 * shorter;
   const auto multiply_part = by_dots ? multiply_by_dots<T> : multiply_either_way<T>;
 
   // A thin product is bound by memory rather than by arithmetic.
-  const auto felt = [](int64_t size) { return size <= 8 ? 24 : size; };
-  const int64_t work = std::max(
-      {felt(rows) * columns * depth, rows * felt(columns) * depth, rows * columns * felt(depth)});
+  const auto thickened = [](int64_t size) { return size <= 8 ? 24 : size; };
+  const int64_t work =
+      std::max({thickened(rows) * columns * depth, rows * thickened(columns) * depth,
+                rows * columns * thickened(depth)});
   if (work < 2 * products_worth_a_thread) return multiply_part(p);
   const int64_t parts = std::min<int64_t>(get_num_threads(), work / products_worth_a_thread);
   const int64_t column_bands = choose_column_bands(p, parts);

@@ -114,21 +114,20 @@ void map_runs(RowKernel kernel, int64_t cost, Inputs inputs, const RunLoop& loop
   parallel_for(ceil_div(count, chunk), grain_for(chunk * cost), [&](int64_t first, int64_t last) {
     alignas(64) std::byte buffers[most_map_inputs][chunk * sizeof(double)];
     std::byte* out = elements + first * chunk * out_size;
-    loop.for_each_run(first * chunk, std::min(last * chunk, count),
-                      [&](const auto& offsets, int64_t length) {
-                        for (int64_t done = 0; done < length; done += chunk) {
-                          const int64_t some = std::min(chunk, length - done);
-                          std::array<const void*, most_map_inputs> rows{};
-                          for (size_t n = 0; n < inputs.size(); ++n) {
-                            const std::byte* run = starts[n] + offsets[n] * sizes[n];
-                            if (repeaters[n] != nullptr && done == 0)
-                              repeaters[n](run, 0, buffers[n], 1, some);
-                            rows[n] = repeaters[n] != nullptr ? buffers[n] : run + done * sizes[n];
-                          }
-                          kernel(rows.data(), out, some);
-                          out += some * out_size;
-                        }
-                      });
+    const auto map_run = [&](const auto& offsets, int64_t length) {
+      for (int64_t done = 0; done < length; done += chunk) {
+        const int64_t some = std::min(chunk, length - done);
+        std::array<const void*, most_map_inputs> rows{};
+        for (size_t n = 0; n < inputs.size(); ++n) {
+          const std::byte* run = starts[n] + offsets[n] * sizes[n];
+          if (repeaters[n] != nullptr && done == 0) repeaters[n](run, 0, buffers[n], 1, some);
+          rows[n] = repeaters[n] != nullptr ? buffers[n] : run + done * sizes[n];
+        }
+        kernel(rows.data(), out, some);
+        out += some * out_size;
+      }
+    };
+    loop.for_each_run(first * chunk, std::min(last * chunk, count), map_run);
   });
 }
 
