@@ -6,6 +6,7 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <utility>
 
@@ -14,34 +15,56 @@ namespace {
 
 thread_local constinit bool working = false;
 
-// Spins briefly, and then keeps offering the core to other threads. False if time ran out.
+// Waits for a microsecond or two at most.
 template <class Condition>
-bool wait_for(const Condition& condition, std::chrono::microseconds patience) {
-  for (int spins = 0; spins < 200; ++spins) {
+bool spin_for(const Condition& condition) {
+  for (int spins = 0; spins < 100; ++spins) {
     if (condition()) return true;
     hwy::Pause();
   }
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::yield();
-  }
-  return true;
+  return false;
 }
+
+// Between spins, it offers the core to other threads. False if time ran out.
+template <class Condition>
+bool wait_for(const Condition& condition, std::chrono::microseconds patience) {
+  if (spin_for(condition)) return true;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  do {
+    std::this_thread::yield();
+    if (spin_for(condition)) return true;
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+struct Part {
+  /// What it threw, if anything.
+  std::exception_ptr run() const {
+    std::exception_ptr error;
+    working = true;
+    try {
+      call(body, begin, end);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    working = false;
+    return error;
+  }
+
+  detail::RangeBody call;
+  const void* body;
+  int64_t begin, end;
+};
 
 }  // namespace
 
-class alignas(128) Team::Seat {
+// Parts are numbered, and whoever raises `claimed_` to a part's number does it. A cache line takes
+// up to 0.3 µs to pass between cores, so that count has its own, which stays with a prompt worker.
+class Team::Seat {
  public:
-  struct Part {
-    detail::RangeBody call;
-    const void* body;
-    int64_t begin, end;
-  };
-
   void offer(const Part& part) {
     part_ = part;
-    state_ = State::offered;
+    offered_.store(++latest_, std::memory_order_release);
   }
 
   /// True if the seat was empty; the caller must then see that it is served.
@@ -49,39 +72,45 @@ class alignas(128) Team::Seat {
 
   void serve() {
     constexpr std::chrono::microseconds lingering{200};
-    const auto is_offered = [this] { return state_ == State::offered; };
+    const auto is_offered = [this] { return offered_ > claimed_; };
     do {
-      while (wait_for(is_offered, lingering)) work_if_unclaimed();
+      while (wait_for(is_offered, lingering)) work_if_unclaimed(offered_);
       is_staffed_ = false;
-    } while (is_offered() && reserve());  // an offer may have come just as we rose
+    } while (spin_for(is_offered) && reserve());  // an offer may have come just as we rose
   }
 
-  void work_if_unclaimed() {
-    State expected = State::offered;
-    if (!state_.compare_exchange_strong(expected, State::claimed)) return;
-    working = true;
-    try {
-      part_.call(part_.body, part_.begin, part_.end);
-    } catch (...) {
-      error_ = std::current_exception();
-    }
-    working = false;
-    state_.store(State::done, std::memory_order_release);
+  /// Has the caller do the part, unless a worker has begun it or is about to finish.
+  void stand_in() {
+    was_prompt_ =
+        (was_prompt_ && spin_for([this] { return is_done(); })) || !work_if_unclaimed(latest_);
   }
 
   /// What the part threw, once it is done.
   std::exception_ptr result() {
-    while (!wait_for([this] { return state_ == State::done; }, std::chrono::seconds(1))) {
+    while (!wait_for([this] { return is_done(); }, std::chrono::seconds(1))) {
     }
     return error_ ? std::exchange(error_, nullptr) : nullptr;
   }
 
  private:
-  enum class State : uint8_t { done, offered, claimed };
-  std::atomic<State> state_ = State::done;
-  std::atomic<bool> is_staffed_ = false;
+  bool is_done() const { return done_ == latest_; }
+
+  bool work_if_unclaimed(uint64_t number) {
+    uint64_t previous = number - 1;
+    if (!claimed_.compare_exchange_strong(previous, number)) return false;
+    if (std::exception_ptr error = part_.run()) error_ = std::move(error);
+    done_.store(number, std::memory_order_release);
+    return true;
+  }
+
+  alignas(128) std::atomic<uint64_t> offered_ = 0;
+  std::atomic<uint64_t> done_ = 0;
   Part part_{};
   std::exception_ptr error_;
+  alignas(128) std::atomic<uint64_t> claimed_ = 0;
+  alignas(128) std::atomic<bool> is_staffed_ = false;
+  uint64_t latest_ = 0;  // this and the next are the caller's alone
+  bool was_prompt_ = false;
 };
 
 class Team::Lease {
@@ -105,7 +134,7 @@ class Team::Lease {
 };
 
 Team::Team() {
-  for (int i = 0; i < Workers::core_count(); ++i) seats_.push_back(std::make_unique<Seat>());
+  for (int i = 1; i < Workers::core_count(); ++i) seats_.push_back(std::make_unique<Seat>());
 }
 
 Team& Team::of_this_thread() {
@@ -114,16 +143,17 @@ Team& Team::of_this_thread() {
 }
 
 void Team::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
-  for (int i = 0; i < parts; ++i) {
-    seats_[i]->offer({call, body, count * i / parts, count * (i + 1) / parts});
-    if (i > 0 && seats_[i]->reserve()) {
-      workers_.start([](void* seat) { static_cast<Seat*>(seat)->serve(); }, seats_[i].get());
-    }
+  const auto helpers = std::span(seats_).first(parts - 1);
+  for (int i = 1; const auto& seat : helpers) {
+    seat->offer({call, body, count * i / parts, count * (i + 1) / parts});
+    if (seat->reserve())
+      workers_.start([](void* empty) { static_cast<Seat*>(empty)->serve(); }, seat.get());
+    ++i;
   }
-  for (int i = 0; i < parts; ++i) seats_[i]->work_if_unclaimed();
-  std::exception_ptr first_error;
-  for (int i = parts - 1; i >= 0; --i) {
-    if (std::exception_ptr error = seats_[i]->result()) first_error = std::move(error);
+  std::exception_ptr first_error = Part{call, body, 0, count / parts}.run();
+  for (const auto& seat : helpers) seat->stand_in();
+  for (const auto& seat : helpers) {
+    if (std::exception_ptr error = seat->result(); !first_error) first_error = std::move(error);
   }
   if (first_error) std::rethrow_exception(first_error);
 }

@@ -33,7 +33,7 @@ class Team {
   Team();
 
   Workers workers_;
-  std::vector<std::unique_ptr<Seat>> seats_;  // the first is the caller's
+  std::vector<std::unique_ptr<Seat>> seats_;  // one for each core but the caller's
   Team* next_idle_ = nullptr;
 };
 
