@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace tapegrad::cpu {
@@ -23,6 +24,15 @@ struct Matrix {
 /// c = a·b, plus `bias` on each row if there is one, plus what c held if `accumulate` is set.
 template <class T>
 struct Product {
+  /// The part that makes one rectangle of c, as far as that lies within it.
+  Product part(int64_t row, int64_t column, int64_t rows, int64_t columns) const {
+    rows = std::min(rows, c.rows - row);
+    columns = std::min(columns, c.columns - column);
+    return {a.block(row, 0, rows, a.columns), b.block(0, column, b.rows, columns),
+            c.block(row, column, rows, columns), bias != nullptr ? bias + column : nullptr,
+            accumulate};
+  }
+
   Matrix<const T> a, b;  ///< any strides
   Matrix<T> c;           ///< with packed rows
   const T* bias = nullptr;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "cpu/gemm.hpp"
+#include "cpu/lookahead.hpp"
 #include "cpu/vec-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,56 +22,64 @@ constexpr int tile_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SCALAR 
 template <class T>
 constexpr int64_t tile_columns = tile_vectors* lanes<T>;
 
+/// A tile that is one vector wide needs eight sums to keep the multipliers busy.
+constexpr int narrow_tile_rows = 8;
+/// A tile moves its Lookahead on once in this many steps along the depth.
+constexpr int64_t lookahead_period = 16;
+
 /// Without masked loads, the rows of b must be padded to whole vectors.
 constexpr bool tiles_read_whole_vectors = !TAPEGRAD_HAS_MASKED_ACCESS;
 
-/// Adds a bias and the former value to a vector of sums, and stores its first `count` lanes.
-template <class T>
-HWY_INLINE void finish(Vec<T> sum, const T* bias, bool accumulate, int64_t count, T* out) {
-  if (count >= lanes<T>) {
-    if (accumulate) sum = sum + load(out);
-    if (bias != nullptr) sum = sum + load(bias);
-    store(sum, out);
-  } else {
-    if (accumulate) sum = sum + load_first(count, out);
-    if (bias != nullptr) sum = sum + load_first(count, bias);
-    store_first(count, sum, out);
-  }
-}
+/// Each element of a multiplies a row of b, which must be packed. If the tile is `ragged`, its last
+/// vector is partial.
+template <class T, int rows, int vectors, bool ragged>
+HWY_FLATTEN void multiply_tile(const Product<T>& tile, Lookahead& lookahead) {
+  const int64_t last_lanes = tile.c.columns - (vectors - 1) * lanes<T>;
+  const auto load_vector = [last_lanes](const T* row, int v, bool is_padded = false) HWY_ATTR {
+    const bool is_whole = v + 1 < vectors || !ragged || is_padded;
+    return is_whole ? load(row + v * lanes<T>) : load_first(last_lanes, row + v * lanes<T>);
+  };
+  // Copies that the stores cannot alias.
+  T* const c = tile.c.data;
+  const int64_t c_stride = tile.c.row_stride;
+  const int64_t a_stride = tile.a.row_stride, a_step = tile.a.column_stride;
+  const int64_t b_step = tile.b.row_stride;
 
-/// Each element of a multiplies a row of b, which must be packed.
-template <class T, int rows, int vectors, bool masked>
-void multiply_tile(const Product<T>& tile) {
   Vec<T> sums[rows][vectors];
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) sums[i / vectors][i % vectors] = 0;
-  const int64_t last_lanes = tile.c.columns - (vectors - 1) * lanes<T>;
   const T* a = tile.a.data;
   const T* b = tile.b.data;
-  for (int64_t k = tile.a.columns; k > 0; --k, a += tile.a.column_stride, b += tile.b.row_stride) {
-    Vec<T> b_row[vectors];
+  for (int64_t left = tile.a.columns; left > 0;) {
+    const int64_t stop = lookahead.is_done() ? 0 : std::max<int64_t>(left - lookahead_period, 0);
+    lookahead.step();
+    for (; left > stop; --left, a += a_step, b += b_step) {
+      Vec<T> b_row[vectors];
 #pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) {
-      const bool is_whole = v + 1 < vectors || !masked;
-      b_row[v] = is_whole ? load(b + v * lanes<T>) : load_first(last_lanes, b + v * lanes<T>);
-    }
-#pragma GCC unroll 6
-    for (int r = 0; r < rows; ++r) {
-      const Vec<T> factor = a[r * tile.a.row_stride];
+      for (int v = 0; v < vectors; ++v) b_row[v] = load_vector(b, v, tiles_read_whole_vectors);
+#pragma GCC unroll 8
+      for (int r = 0; r < rows; ++r) {
+        const Vec<T> factor = a[r * a_stride];
 #pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) sums[r][v] = fma(factor, b_row[v], sums[r][v]);
+        for (int v = 0; v < vectors; ++v) sums[r][v] = fma(factor, b_row[v], sums[r][v]);
+      }
     }
   }
-  // Copies that the stores cannot alias.
-  T* const c = tile.c.data;
-  const T* const bias = tile.bias;
-  const int64_t stride = tile.c.row_stride;
-  const bool accumulate = tile.accumulate;
+
+  const auto add_rows = [&](const T* first, int64_t stride) HWY_ATTR {
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) {
+      const int r = i / vectors, v = i % vectors;
+      sums[r][v] = sums[r][v] + load_vector(first + r * stride, v);
+    }
+  };
+  if (tile.accumulate) add_rows(c, c_stride);
+  if (tile.bias != nullptr) add_rows(tile.bias, 0);
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) {
     const int r = i / vectors, v = i % vectors;
-    finish(sums[r][v], bias != nullptr ? bias + v * lanes<T> : nullptr, accumulate,
-           v + 1 < vectors ? lanes<T> : last_lanes, c + r * stride + v * lanes<T>);
+    T* const out = c + r * c_stride + v * lanes<T>;
+    v + 1 < vectors || !ragged ? store(sums[r][v], out) : store_first(last_lanes, sums[r][v], out);
   }
 }
 
@@ -98,23 +107,19 @@ void dot_tile(const Product<T>& p) {
   }
 }
 
-template <class T>
-using TileKernel = void (*)(const Product<T>&);
-
 /// Kernels for every size of tile, at [(rows - 1) * widest + width - 1].
-template <class T, bool masked, int... i>
-constexpr std::array<TileKernel<T>, sizeof...(i)> list_multiply_tiles(
-    std::integer_sequence<int, i...> /*all*/) {
-  return {multiply_tile<T, i / tile_vectors + 1, i % tile_vectors + 1, masked>...};
+template <class T, bool ragged, int... i>
+constexpr auto list_multiply_tiles(std::integer_sequence<int, i...> /*all*/) {
+  constexpr int n = tile_vectors;
+  return std::array{multiply_tile<T, i / n + 1, (i / n < tile_rows ? i % n + 1 : 1), ragged>...};
 }
 template <class T, int... i>
-constexpr std::array<TileKernel<T>, sizeof...(i)> list_dot_tiles(
-    std::integer_sequence<int, i...> /*all*/) {
-  return {dot_tile<T, i / dot_tile_columns + 1, i % dot_tile_columns + 1>...};
+constexpr auto list_dot_tiles(std::integer_sequence<int, i...> /*all*/) {
+  return std::array{dot_tile<T, i / dot_tile_columns + 1, i % dot_tile_columns + 1>...};
 }
-template <class T, bool masked>
-constexpr auto multiply_tiles = list_multiply_tiles<T, masked && !tiles_read_whole_vectors>(
-    std::make_integer_sequence<int, tile_rows * tile_vectors>());
+template <class T, bool ragged>
+constexpr auto multiply_tiles = list_multiply_tiles<T, ragged>(
+    std::make_integer_sequence<int, narrow_tile_rows * tile_vectors>());
 template <class T>
 constexpr auto dot_tiles =
     list_dot_tiles<T>(std::make_integer_sequence<int, dot_tile_rows * dot_tile_columns>());
