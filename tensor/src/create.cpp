@@ -6,10 +6,9 @@
 
 #include "cpu/copy_row.hpp"
 #include "cpu/generate.hpp"
+#include "cpu/ramp.hpp"
 
 namespace tapegrad {
-
-using cpu::generate;
 
 Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
   Tensor result = Tensor::uninitialized(shape, dtype.value_or(value.dtype()));
@@ -22,7 +21,7 @@ Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
     }
     const cpu::RowCopier repeat = cpu::row_copier(result.dtype(), result.dtype());
     parallel_for(result.numel(), grain_for(1), [&](int64_t begin, int64_t end) {
-      repeat(&element, 0, out + begin, 1, end - begin);
+      repeat({&element, 0}, {out + begin, 1}, 1, end - begin);
     });
   });
   return result;
@@ -48,10 +47,14 @@ Tensor arange(Scalar start, Scalar end, Scalar step, std::optional<DType> dtype)
     if (!(span * stride >= 0 && count >= 0 && count < 0x1p62)) {
       fail("arange", "steps of {} do not lead from {} to {}", stride, first, end.as<Wide>());
     }
-    return generate({static_cast<int64_t>(count)}, dtype.value_or(natural),
-                    [=]<class T>(int64_t i) { return convert<T>(first + Wide(i) * stride); });
+    return static_cast<int64_t>(count);
   };
-  return is_floating(natural) ? count_in.operator()<double>() : count_in.operator()<int64_t>();
+  const bool is_real = is_floating(natural);
+  Tensor result = Tensor::uninitialized(
+      {is_real ? count_in.operator()<double>() : count_in.operator()<int64_t>()},
+      dtype.value_or(natural));
+  cpu::fill_ramp(result, start, step);
+  return result;
 }
 
 Tensor arange(Scalar start, Scalar end, DType dtype) { return arange(start, end, 1, dtype); }
@@ -60,11 +63,12 @@ Tensor arange(Scalar end, std::optional<DType> dtype) { return arange(0, end, 1,
 Tensor linspace(double start, double end, Integer steps, DType dtype) {
   const int64_t last = steps - 1;
   const double step = (end - start) / static_cast<double>(std::max<int64_t>(last, 1));
+  Tensor result = Tensor::uninitialized({steps}, dtype);
   // Each half counts from its own end, so that both ends are exact.
-  return generate({steps}, dtype, [=]<class T>(int64_t i) {
-    return convert<T>(2 * i <= last ? start + step * static_cast<double>(i)
-                                    : end - step * static_cast<double>(last - i));
-  });
+  const int64_t first_half = (steps + 1) / 2;
+  cpu::fill_ramp(result.view({first_half}, {1}), start, step);
+  cpu::fill_ramp(result.view({steps - first_half}, {1}, first_half), end, step, first_half - last);
+  return result;
 }
 
 Tensor eye(Integer size, DType dtype) { return eye(size, size, dtype); }
@@ -90,8 +94,8 @@ Literal::Literal(std::initializer_list<Literal> items) {
 Tensor tensor(const Literal& literal, std::optional<DType> dtype) {
   DType widest = literal.numbers_.empty() ? DType::f32 : DType::boolean;
   for (const Scalar& number : literal.numbers_) widest = std::max(widest, number.dtype());
-  return generate(literal.shape_, dtype.value_or(widest),
-                  [&]<class T>(int64_t i) { return literal.numbers_[i].as<T>(); });
+  return cpu::generate(literal.shape_, dtype.value_or(widest),
+                       [&]<class T>(int64_t i) { return literal.numbers_[i].as<T>(); });
 }
 
 }  // namespace tapegrad

@@ -54,29 +54,47 @@ struct StridedLoop {
   /// The stride of operand `n` within a run.
   int64_t step(size_t n) const { return strides[n].back(); }
 
+  /// The stride of operand `n` from one run of a block to the next.
+  int64_t row_stride(size_t n) const { return shape.size() > 1 ? strides[n][shape.size() - 2] : 0; }
+
   /// Where element `position` of the walk lies in each operand.
   Offsets offsets_at(int64_t position) const {
     Shape index = shape;
     return locate(position, index);
   }
 
-  /// Calls `body(offsets, count)` for each run along the last axis within elements [begin, end).
+  /// Covers elements [begin, end) with calls of `body(offsets, rows, count)`, each for runs of
+  /// `count` elements along the last axis that follow each other along the axis before.
   template <class Body>
-  void for_each_run(int64_t begin, int64_t end, const Body& body) const {
+  void for_each_block(int64_t begin, int64_t end, const Body& body) const {
     if (begin >= end) return;
     Shape index = shape;
     Offsets offsets = locate(begin, index);
     const int last = shape.size() - 1;
-    for (int64_t position = begin;;) {
-      const int64_t count = std::min(shape[last] - index[last], end - position);
-      body(offsets, count);
-      position += count;
-      if (position == end) return;
+    for (int64_t left = end - begin;;) {
+      const int64_t count = std::min(shape[last] - index[last], left);
+      int64_t rows = last > 0 && count == shape[last] ? shape[last - 1] - index[last - 1] : 1;
+      if (rows * count > left) rows = left / count;
+      body(offsets, rows, count);
+      left -= rows * count;
+      if (left == 0) return;
       move_along(last, -index[last], index, offsets);
       int axis = last - 1;
+      move_along(axis, rows - 1, index, offsets);
       for (; index[axis] + 1 == shape[axis]; --axis) move_along(axis, -index[axis], index, offsets);
       move_along(axis, 1, index, offsets);
     }
+  }
+
+  /// The same with a call of `body(offsets, count)` for each run.
+  template <class Body>
+  void for_each_run(int64_t begin, int64_t end, const Body& body) const {
+    for_each_block(begin, end, [&](Offsets offsets, int64_t rows, int64_t count) {
+      for (int64_t row = 0; row < rows; ++row) {
+        body(offsets, count);
+        for (size_t n = 0; n < N; ++n) offsets[n] += row_stride(n);
+      }
+    });
   }
 
   Shape shape;

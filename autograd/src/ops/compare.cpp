@@ -3,6 +3,8 @@
 #include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/print.hpp>
 
+#include <cmath>
+
 #include "ops/promote.hpp"
 
 namespace tapegrad {
@@ -106,7 +108,10 @@ Tensor maximum(const Operand& left, const Operand& right) {
 }
 
 Tensor clamp(const Tensor& x, const Operand& low, const Operand& high) {
-  if (!is_floating(x.dtype()) || !low.is_number() || !high.is_number()) {
+  const auto is_plain = [](const Operand& bound) {
+    return bound.is_number() && !std::isnan(bound.number().as<double>());
+  };
+  if (!is_floating(x.dtype()) || !is_plain(low) || !is_plain(high)) {
     return clamp_max(clamp_min(x, low), high);
   }
   const Tensor least = low.as(x.dtype()), most = high.as(x.dtype());

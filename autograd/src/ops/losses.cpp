@@ -18,6 +18,7 @@ namespace {
 
 using kernels::Binary;
 using kernels::map;
+using kernels::Ternary;
 
 void require_matching(std::string_view op, const Tensor& input, const Tensor& target) {
   require_floating(op, input);
@@ -57,10 +58,15 @@ Tensor l1_loss(const Tensor& input, const Tensor& target, LossOptions options) {
 Tensor huber_loss(const Tensor& input, const Tensor& target, HuberLossOptions options) {
   const double delta = options.delta;
   if (!(delta > 0)) fail("huber_loss", "delta must be positive, not {}", delta);
-  const Tensor error = error_of("huber_loss", input, target);
-  const Tensor terms =
-      record("huber_loss", map(Binary::huber, error, full({}, delta, error.dtype())),
-             wrt(error, [=](const Tensor& g) { return g * clamp(error, -delta, delta); }));
+  require_matching("huber_loss", input, target);
+  const auto [a, b] = promote(input, target);
+  const Tensor bound = full({}, delta, a.dtype());
+  const auto slope_times = [a = a, b = b, bound, delta](const Tensor& g) {
+    return g *
+           (is_recording() ? clamp(a - b, -delta, delta) : map(Ternary::huber_slope, a, b, bound));
+  };
+  const Tensor terms = record("huber_loss", map(Ternary::huber, a, b, bound), wrt(a, slope_times),
+                              wrt(b, [=](const Tensor& g) { return -slope_times(g); }));
   return combine_terms(terms, options.reduction);
 }
 

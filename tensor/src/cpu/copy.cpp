@@ -57,12 +57,12 @@ void copy_elements(const Tensor& source, const Tensor& target, std::byte* out) {
     }
   }
 
-  const cpu::RowCopier copy_row = cpu::row_copier(source.dtype(), target.dtype());
+  const cpu::RowCopier copy_rows = cpu::row_copier(source.dtype(), target.dtype());
   const int64_t from_size = size_of(source.dtype()), to_size = size_of(target.dtype());
   parallel_for(target.numel(), grain_for(1), [&](int64_t begin, int64_t end) {
-    loop.for_each_run(begin, end, [&](const auto& offsets, int64_t count) {
-      copy_row(in + offsets[from] * from_size, loop.step(from), out + offsets[to] * to_size,
-               loop.step(to), count);
+    loop.for_each_block(begin, end, [&](const auto& offsets, int64_t rows, int64_t count) {
+      copy_rows({in + offsets[from] * from_size, loop.step(from), loop.row_stride(from)},
+                {out + offsets[to] * to_size, loop.step(to), loop.row_stride(to)}, rows, count);
     });
   });
 }

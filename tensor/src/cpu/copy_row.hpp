@@ -2,11 +2,12 @@
 
 #include <tapegrad/tensor/dtype.hpp>
 
+#include "cpu/rows.hpp"
+
 namespace tapegrad::cpu {
 
-/// Copies and converts `count` elements. Steps are in elements, and `from_step` may be 0.
-using RowCopier = void (*)(const void* from, int64_t from_step, void* to, int64_t to_step,
-                           int64_t count);
+/// Copies and converts `rows` rows of `count` elements. The distances of `from` may be 0.
+using RowCopier = void (*)(Rows<const void> from, Rows<void> to, int64_t rows, int64_t count);
 
 RowCopier row_copier(DType from, DType to);
 

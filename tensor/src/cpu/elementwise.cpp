@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "cpu/elementwise.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/map-inl.hpp"
 #include "cpu/math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,32 +20,34 @@ using kernels::gelu_tanh_linear;
 using kernels::Ternary;
 using kernels::Unary;
 
-// A row kernel from a formula over one, two or three vectors. Formulas capture nothing.
-template <class T, class Formula>
-HWY_FLATTEN void apply_formula(const void* const* inputs, void* output, int64_t count) {
-  const auto* a = static_cast<const T*>(inputs[0]);
-  const auto* b = static_cast<const T*>(inputs[1]);
-  const auto* c = static_cast<const T*>(inputs[2]);
-  auto* out = static_cast<T*>(output);
-  for_each_vector<T>(count, [&](auto at) {
-    if constexpr (std::is_invocable_v<Formula, Vec<T>>) {
-      at.store(Formula{}(at.load(a)), out);
-    } else if constexpr (std::is_invocable_v<Formula, Vec<T>, Vec<T>>) {
-      at.store(Formula{}(at.load(a), at.load(b)), out);
-    } else {
-      at.store(Formula{}(at.load(a), at.load(b), at.load(c)), out);
-    }
+template <class Formula, class T, class... In>
+HWY_FLATTEN void map_vectors(const MapBlock& block) {
+  for_each_chunk<lanes<T>, T, In...>(block, [](int64_t count, T* out, const In*... in) {
+    for_each_vector<T>(count, [&](auto at) { at.store(Formula{}(at.load(in)...), out); });
   });
 }
 
+// A kernel from a formula over one, two or three vectors. Formulas capture nothing.
 template <class T, class Formula>
-RowKernel row(Formula /*formula*/) {
-  return apply_formula<T, Formula>;
+MapKernel row(Formula /*formula*/) {
+  if constexpr (std::is_invocable_v<Formula, Vec<T>>) {
+    return map_vectors<Formula, T, T>;
+  } else if constexpr (std::is_invocable_v<Formula, Vec<T>, Vec<T>>) {
+    return map_vectors<Formula, T, T, T>;
+  } else {
+    return map_vectors<Formula, T, T, T, T>;
+  }
 }
 
 template <class T>
 HWY_INLINE Vec<T> sign(Vec<T> x) {
   return select(x > 0, 1, select(x < 0, Vec<T>(-1), 0));
+}
+
+template <class T>
+HWY_INLINE Vec<T> clamp(Vec<T> x, Vec<T> low, Vec<T> high) {
+  const Vec<T> raised = select(x < low, low, x);
+  return select(raised > high, high, raised);
 }
 
 template <class T>
@@ -66,7 +69,7 @@ HWY_INLINE Vec<T> gated_slope(Vec<T> u, Vec<T> x_times_slope) {
 }
 
 template <class T>
-RowKernel unary_kernel(Unary function) {
+MapKernel unary_kernel(Unary function) {
   using V = Vec<T>;
   switch (function) {
     case Unary::neg: return row<T>([](V x) { return -x; });
@@ -95,7 +98,7 @@ RowKernel unary_kernel(Unary function) {
 }
 
 template <class T>
-RowKernel binary_kernel(Binary function) {
+MapKernel binary_kernel(Binary function) {
   using V = Vec<T>;
   switch (function) {
     case Binary::add: return row<T>([](V a, V b) { return a + b; });
@@ -107,11 +110,6 @@ RowKernel binary_kernel(Binary function) {
     case Binary::pow: return row<T>([](V a, V b) { return pow(a, b); });
     case Binary::leaky_relu:
       return row<T>([](V x, V slope) { return select(x > 0, x, x * slope); });
-    case Binary::huber:
-      return row<T>([](V error, V delta) {
-        const V size = abs(error);
-        return select(size < delta, 0.5 * size * size, delta * (size - 0.5 * delta));
-      });
     case Binary::abs_backward: return row<T>([](V g, V x) { return g * sign(x); });
     case Binary::relu_backward: return row<T>([](V g, V y) { return select(y <= 0, 0, g); });
     case Binary::tanh_backward: return row<T>([](V g, V y) { return g * (1 - y * y); });
@@ -137,11 +135,17 @@ RowKernel binary_kernel(Binary function) {
 }
 
 template <class T>
-RowKernel ternary_kernel(Ternary function) {
+MapKernel ternary_kernel(Ternary function) {
   using V = Vec<T>;
   switch (function) {
-    case Ternary::clamp:
-      return row<T>([](V x, V low, V high) { return minimum(maximum(x, low), high); });
+    case Ternary::clamp: return row<T>([](V x, V low, V high) { return clamp(x, low, high); });
+    case Ternary::huber:
+      return row<T>([](V a, V b, V delta) {
+        const V size = abs(a - b);
+        return select(size < delta, 0.5 * size * size, delta * (size - 0.5 * delta));
+      });
+    case Ternary::huber_slope:
+      return row<T>([](V a, V b, V delta) { return clamp(a - b, -delta, delta); });
     case Ternary::where_less: return row<T>([](V g, V a, V b) { return select(a < b, g, 0); });
     case Ternary::maximum_backward:
       return row<T>([](V g, V a, V b) { return select(a < b, 0, select(a == b, g * 0.5, g)); });
@@ -153,15 +157,15 @@ RowKernel ternary_kernel(Ternary function) {
   return nullptr;
 }
 
-RowKernel find_unary(Unary function, DType dtype) {
+MapKernel find_unary(Unary function, DType dtype) {
   return dtype == DType::f32 ? unary_kernel<float>(function) : unary_kernel<double>(function);
 }
 
-RowKernel find_binary(Binary function, DType dtype) {
+MapKernel find_binary(Binary function, DType dtype) {
   return dtype == DType::f32 ? binary_kernel<float>(function) : binary_kernel<double>(function);
 }
 
-RowKernel find_ternary(Ternary function, DType dtype) {
+MapKernel find_ternary(Ternary function, DType dtype) {
   return dtype == DType::f32 ? ternary_kernel<float>(function) : ternary_kernel<double>(function);
 }
 
@@ -192,7 +196,7 @@ Tensor map(Unary function, const Tensor& x) {
   if (function >= Unary::exp) require_floating("map", x);
   if (!is_floating(x.dtype())) return map_integers(function, x);
   const bool transcendental = function >= Unary::exp && function != Unary::cube;
-  const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_unary)(function, x.dtype());
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_unary)(function, x.dtype());
   return map_rows("map", kernel, x.dtype(), transcendental ? transcendental_cost : 1, {&x});
 }
 
@@ -202,7 +206,7 @@ Tensor map(Binary function, const Tensor& a, const Tensor& b) {
   if (function >= Binary::div) require_floating(op, a);
   if (!is_floating(a.dtype())) return map_integers(function, a, b);
   const bool transcendental = function == Binary::pow || function >= Binary::elu;
-  const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_binary)(function, a.dtype());
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_binary)(function, a.dtype());
   return map_rows(op, kernel, a.dtype(), transcendental ? transcendental_cost : 1, {&a, &b});
 }
 
@@ -211,7 +215,7 @@ Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c) 
   require_floating(op, a);
   require_same_dtype(op, a, b);
   require_same_dtype(op, a, c);
-  const RowKernel kernel = HWY_DYNAMIC_DISPATCH(find_ternary)(function, a.dtype());
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_ternary)(function, a.dtype());
   const int64_t cost = function == Ternary::elu_backward ? transcendental_cost : 1;
   return map_rows(op, kernel, a.dtype(), cost, {&a, &b, &c});
 }

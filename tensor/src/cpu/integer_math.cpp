@@ -4,30 +4,26 @@
 
 #include "cpu/map.hpp"
 
-namespace tapegrad::cpu {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/integer_math.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/map-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::cpu::HWY_NAMESPACE {
 namespace {
 
 using kernels::Binary;
-using kernels::cast;
 using kernels::Unary;
 
 template <class Formula>
-void apply_formula(const void* const* inputs, void* output, int64_t count) {
-  const auto* a = static_cast<const int64_t*>(inputs[0]);
-  const auto* b = static_cast<const int64_t*>(inputs[1]);
-  auto* out = static_cast<int64_t*>(output);
-  for (int64_t i = 0; i < count; ++i) {
-    if constexpr (std::is_invocable_v<Formula, int64_t>) {
-      out[i] = static_cast<int64_t>(Formula{}(a[i]));
-    } else {
-      out[i] = static_cast<int64_t>(Formula{}(a[i], b[i]));
-    }
+MapKernel row(Formula /*formula*/) {
+  if constexpr (std::is_invocable_v<Formula, int64_t>) {
+    return map_elements<Formula, int64_t, int64_t>;
+  } else {
+    return map_elements<Formula, int64_t, int64_t, int64_t>;
   }
-}
-
-template <class Formula>
-RowKernel row(Formula /*formula*/) {
-  return apply_formula<Formula>;
 }
 
 uint64_t power(int64_t base, int64_t exponent) {
@@ -40,7 +36,7 @@ uint64_t power(int64_t base, int64_t exponent) {
   return result;
 }
 
-RowKernel find_kernel(Unary function) {
+MapKernel find_integer_unary(Unary function) {
   switch (function) {
     case Unary::neg: return row([](uint64_t x) { return -x; });
     case Unary::abs: return row([](int64_t x) { return x < 0 ? -uint64_t(x) : uint64_t(x); });
@@ -49,7 +45,7 @@ RowKernel find_kernel(Unary function) {
   }
 }
 
-RowKernel find_kernel(Binary function) {
+MapKernel find_integer_binary(Binary function) {
   switch (function) {
     case Binary::add: return row([](uint64_t a, uint64_t b) { return a + b; });
     case Binary::sub: return row([](uint64_t a, uint64_t b) { return a - b; });
@@ -61,13 +57,26 @@ RowKernel find_kernel(Binary function) {
 }
 
 }  // namespace
+}  // namespace tapegrad::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tapegrad::cpu {
+
+using kernels::Binary;
+using kernels::cast;
+using kernels::Unary;
+
+HWY_EXPORT(find_integer_unary);
+HWY_EXPORT(find_integer_binary);
 
 Tensor map_integers(Unary function, const Tensor& x) {
   if (function == Unary::neg && x.dtype() == DType::boolean) {
     fail("neg", "a bool tensor has no negative; use logical_not");
   }
   const Tensor wide = cast(x, DType::i64);
-  return cast(map_rows("map", find_kernel(function), DType::i64, 2, {&wide}), x.dtype());
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_unary)(function);
+  return cast(map_rows("map", kernel, DType::i64, 2, {&wide}), x.dtype());
 }
 
 Tensor map_integers(Binary function, const Tensor& a, const Tensor& b) {
@@ -75,8 +84,9 @@ Tensor map_integers(Binary function, const Tensor& a, const Tensor& b) {
     fail("sub", "bool tensors cannot be subtracted; use logical_xor or logical_not");
   }
   const Tensor wide_a = cast(a, DType::i64), wide_b = cast(b, DType::i64);
-  return cast(map_rows(name(function), find_kernel(function), DType::i64, 2, {&wide_a, &wide_b}),
-              a.dtype());
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_binary)(function);
+  return cast(map_rows(name(function), kernel, DType::i64, 2, {&wide_a, &wide_b}), a.dtype());
 }
 
 }  // namespace tapegrad::cpu
+#endif

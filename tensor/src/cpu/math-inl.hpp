@@ -202,14 +202,28 @@ HWY_INLINE Vec<T> erf(Vec<T> x) {
                 hn::CopySign(magnitude.raw, x.raw));
 }
 
+/// exp(-x² / 2), to within the rounding of x². Without `exp`'s care for overflow, it is quicker.
+HWY_INLINE Vec<float> bell_curve(Vec<float> x) {
+  const Vec<float> exponent = x * x * (-std::numbers::log2e / 2);
+  constexpr float rounder =
+      0x1.8p23F + 127;  // leaves the whole part and its bias in the lowest bits
+  const Vec<float> rounded = exponent + rounder;
+  const auto power_of_two = hn::ShiftLeft<23>(hn::BitCast(Tag<uint32_t>(), rounded.raw));
+  // A minimax fit of 2ʳ for |r| up to 1/2.
+  const Vec<float> rest = polynomial(exponent - (rounded - rounder), 1, 0.693146978, 0.240222421,
+                                     0.0555073375, 0.00967151287, 0.00132647239);
+  return select(exponent < -110, 0, rest * hn::BitCast(Tag<float>(), power_of_two));
+}
+
+HWY_INLINE Vec<double> bell_curve(Vec<double> x) { return exp(x * x * -0.5); }
+
 /// The standard normal distribution's density, and the probability that lies below x.
 template <class T>
 struct Normal {
   HWY_INLINE explicit Normal(Vec<T> x) {
-    const Vec<T> scaled = x * (std::numbers::sqrt2 / 2);
-    const Vec<T> bell = exp(-scaled * scaled);
+    const Vec<T> bell = bell_curve(x);
     density = bell * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
-    const Vec<T> tail = 0.5 * erfc_of_magnitude(scaled, bell);
+    const Vec<T> tail = 0.5 * erfc_of_magnitude(x * (std::numbers::sqrt2 / 2), bell);
     below = select(x < 0, tail, 1 - tail);
   }
   Vec<T> density, below;

@@ -12,6 +12,7 @@
 
 #include "cpu/access.hpp"
 #include "cpu/generate.hpp"
+#include "layout.hpp"
 
 namespace tapegrad {
 namespace {
@@ -135,8 +136,16 @@ Tensor Reader::read_tensor(const Shape& shape, StoredType type, std::string_view
 }
 
 uint32_t extend_checksum(uint32_t checksum, std::string_view bytes) {
-  if (bytes.empty()) return checksum;  // zlib starts over on a null pointer
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  constexpr int64_t piece_size = 32 << 10;
+  const auto piece = [&](int64_t i) { return bytes.substr(i * piece_size, piece_size); };
+  std::vector<uLong> checksums(ceil_div(std::ssize(bytes), piece_size));
+  parallel_for(std::ssize(checksums), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i)
+      checksums[i] = crc32_z(0, reinterpret_cast<const Bytef*>(piece(i).data()), piece(i).size());
+  });
+  for (int64_t i = 0; i < std::ssize(checksums); ++i)
+    checksum = crc32_combine(checksum, checksums[i], std::ssize(piece(i)));
+  return checksum;
 }
 
 std::string_view bytes_of(const Tensor& x) {

@@ -41,7 +41,6 @@ enum class Binary {
   pow,
   div,
   leaky_relu,  ///< (x, negative slope)
-  huber,       ///< (error, delta)
   abs_backward,
   relu_backward,
   tanh_backward,
@@ -56,7 +55,9 @@ enum class Binary {
 
 /// For f32 and f64 alone.
 enum class Ternary {
-  clamp,                ///< (x, low, high)
+  clamp,                ///< (x, low, high), where a bound that is NaN is ignored
+  huber,                ///< (input, target, delta)
+  huber_slope,          ///< (input, target, delta): the slope along the input
   where_less,           ///< (g, a, b): g where a is less than b, else 0
   maximum_backward,     ///< (g, a, b): g where a is larger, g / 2 where they tie, else 0
   leaky_relu_backward,  ///< (g, x, negative slope)
