@@ -58,7 +58,7 @@ class Blocks {
 
  private:
   static constexpr int64_t most_depth = 1024;
-  static constexpr int64_t block_elements = (384 << 10) / sizeof(T);
+  static constexpr int64_t block_elements = (224 << 10) / sizeof(T);
   static constexpr int64_t copied_rows = 16 * tile_rows;
 
   // The cuts along the depth fix the order of addition, so they depend on the depth alone.
