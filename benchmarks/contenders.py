@@ -5,6 +5,7 @@ import os
 import signal
 import statistics
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class Contender:
     def ask(self, command: str) -> list[str]:
         assert self.process.stdin and self.process.stdout
         self.process.send_signal(signal.SIGCONT)
+        time.sleep(0.001)  # threads that all wake at once tend to land on one core
         print(command, file=self.process.stdin, flush=True)
         answer = self.process.stdout.readline()
         if not answer:

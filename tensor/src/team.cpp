@@ -37,6 +37,10 @@ bool wait_for(const Condition& condition, std::chrono::microseconds patience) {
   return false;
 }
 
+void rethrow(const std::exception_ptr& error) {
+  if (error) std::rethrow_exception(error);
+}
+
 struct Part {
   /// What it threw, if anything.
   std::exception_ptr run() const {
@@ -143,6 +147,17 @@ Team& Team::of_this_thread() {
 }
 
 void Team::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
+  using Clock = SharingTrials::Clock;
+  const Part first{call, body, 0, count / parts};
+  const bool shares = trials_.shares_next(Clock::now);
+  if (!shares) {
+    // Only the first part can tell whether this op is as short as those before it.
+    const Clock::time_point start = Clock::now();
+    rethrow(first.run());
+    if (trials_.allows(start + (Clock::now() - start) * parts))
+      return rethrow(Part{call, body, first.end, count}.run());
+  }
+
   const auto helpers = std::span(seats_).first(parts - 1);
   for (int i = 1; const auto& seat : helpers) {
     seat->offer({call, body, count * i / parts, count * (i + 1) / parts});
@@ -150,12 +165,12 @@ void Team::run(int parts, int64_t count, detail::RangeBody call, const void* bod
       workers_.start([](void* empty) { static_cast<Seat*>(empty)->serve(); }, seat.get());
     ++i;
   }
-  std::exception_ptr first_error = Part{call, body, 0, count / parts}.run();
+  std::exception_ptr first_error = shares ? first.run() : nullptr;
   for (const auto& seat : helpers) seat->stand_in();
   for (const auto& seat : helpers) {
     if (std::exception_ptr error = seat->result(); !first_error) first_error = std::move(error);
   }
-  if (first_error) std::rethrow_exception(first_error);
+  rethrow(first_error);
 }
 
 bool Team::is_working() { return working; }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "sharing_trials.hpp"
 #include "workers.hpp"
 
 namespace tapegrad {
@@ -21,7 +22,8 @@ class Team {
   /// worker may still be in its seat.
   static Team& of_this_thread();
 
-  /// Calls `call(body, begin, end)` on `parts` equal ranges of [0, count).
+  /// Calls `call(body, begin, end)` on ranges that cover [0, count): `parts` equal ones, unless
+  /// the caller is quicker alone.
   void run(int parts, int64_t count, detail::RangeBody call, const void* body);
 
   /// Whether this thread is inside such a call.
@@ -33,6 +35,7 @@ class Team {
   Team();
 
   Workers workers_;
+  SharingTrials trials_;
   std::vector<std::unique_ptr<Seat>> seats_;  // one for each core but the caller's
   Team* next_idle_ = nullptr;
 };

@@ -15,8 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t products_worth_a_thread = 450'000;
-
 // Computes cᵀ = bᵀ·aᵀ and turns it over, so that vectors run down the columns of c.
 template <class T>
 void multiply_transposed(const Product<T>& p) {
@@ -65,34 +63,66 @@ void multiply_by_dots(const Product<T>& given) {
   }
 }
 
-// Roughly the cycles that `Blocks` take for each step along the depth.
+// The costs of the three ways, roughly in cycles. Turning a vector over takes about six.
+constexpr double turning_cost = 6;
+
 template <class T>
-double cost_of(int64_t rows, int64_t columns, bool b_is_packed) {
-  const auto vectors = static_cast<double>(ceil_div(columns, lanes<T>));
-  return vectors *
-         (static_cast<double>(rows) * (vectors == 1 ? 0.58 : 0.5) + (b_is_packed ? 0 : 6));
+double vectors_in(int64_t count) {
+  return static_cast<double>(ceil_div(count, lanes<T>));
+}
+
+template <class T>
+double cost_of_blocks(int64_t rows, int64_t depth, int64_t columns, bool b_is_packed) {
+  const double per_product = columns <= lanes<T> ? 0.58 : 0.5;
+  const double per_store = columns % lanes<T> == 0 ? 1.5 : 3;
+  const double arithmetic = per_product * static_cast<double>(rows);
+  const double per_step = b_is_packed ? std::max(arithmetic, 2.0) : arithmetic + turning_cost;
+  return vectors_in<T>(columns) *
+         (per_step * static_cast<double>(depth) + per_store * static_cast<double>(rows));
+}
+
+template <class T>
+double cost_of_direct(const Product<T>& p) {
+  return cost_of_blocks<T>(p.c.rows, p.a.columns, p.c.columns, p.b.column_stride == 1);
+}
+
+template <class T>
+double cost_of_transposed(const Product<T>& p) {
+  return cost_of_blocks<T>(p.c.columns, p.a.columns, p.c.rows, p.a.row_stride == 1) +
+         turning_cost * static_cast<double>(p.c.rows) * vectors_in<T>(p.c.columns);
+}
+
+template <class T>
+double cost_of_dots(const Product<T>& p) {
+  if (p.a.column_stride != 1) return infinity<double>;
+  const auto [shorter, longer] = std::minmax(p.c.rows, p.c.columns);
+  const double per_vector = std::max(0.85 * static_cast<double>(shorter), 1.3);
+  const double turned =
+      p.b.row_stride == 1 ? 0 : static_cast<double>(p.b.rows) * vectors_in<T>(p.b.columns);
+  return static_cast<double>(longer) *
+             (per_vector * vectors_in<T>(p.a.columns) + 6.0 * static_cast<double>(shorter)) +
+         turning_cost * turned;
 }
 
 // The two orders add alike, so each thread may choose for its own part.
 template <class T>
 void multiply_either_way(const Product<T>& p) {
-  const double turning = 6.0 * static_cast<double>(p.c.rows * ceil_div(p.c.columns, lanes<T>)) /
-                         static_cast<double>(std::max<int64_t>(p.a.columns, 1));
-  const double transposed = cost_of<T>(p.c.columns, p.c.rows, p.a.row_stride == 1) + turning;
-  if (transposed < cost_of<T>(p.c.rows, p.c.columns, p.b.column_stride == 1))
-    return multiply_transposed(p);
+  if (cost_of_transposed(p) < cost_of_direct(p)) return multiply_transposed(p);
   Blocks<T>(p).multiply();
 }
 
-// Into how many bands of columns to cut the result, for `parts` parts in all. Bands of rows are
-// the default, as the next op's threads will find them in their own caches.
+struct Grid {
+  int64_t row_bands, column_bands;
+};
+
+// How to cut the result for up to `parts` threads. Bands of rows are the default, as the next op's
+// threads will find them in their own caches.
 template <class T>
-int64_t choose_column_bands(const Product<T>& p, int64_t parts) {
+Grid choose_grid(const Product<T>& p, int64_t parts) {
   const bool b_is_costly =
       p.b.column_stride != 1 || is_scattered(p.b) || p.c.rows < parts * tile_rows;
   int64_t best = 1, least_cost = std::numeric_limits<int64_t>::max();
   for (int64_t bands = 1; bands <= parts; ++bands) {
-    if (parts % bands != 0) continue;
     const int64_t rows = ceil_div(p.c.rows, parts / bands);
     const int64_t vectors = ceil_div(p.c.columns, bands * lanes<T>);
     // Half cycles for each step along the depth: multiplying, then fetching a and b.
@@ -101,34 +131,28 @@ int64_t choose_column_bands(const Product<T>& p, int64_t parts) {
     if (bands > 1 && p.c.row_stride % lanes<T> != 0) cost += rows * 400 / (p.a.columns + 1);
     if (cost < least_cost) std::tie(best, least_cost) = std::pair(bands, cost);
   }
-  return best;
+  return {parts / best, best};
 }
 
 template <class T>
 void multiply(const Product<T>& p) {
-  const int64_t rows = p.c.rows, columns = p.c.columns, depth = p.a.columns;
-  if (rows == 0 || columns == 0) return;
-  const int64_t shorter = std::min(rows, columns);
-  // Dot products need the columns of b packed; a few, used by many rows, are worth copying.
-  const bool can_pack_columns = p.b.row_stride == 1 || (columns <= 4 && rows >= 32);
-  const bool by_dots =
-      p.a.column_stride == 1 && can_pack_columns && shorter <= 8 && depth >= 12 * shorter;
-  const auto multiply_part = by_dots ? multiply_by_dots<T> : multiply_either_way<T>;
+  if (p.c.rows == 0 || p.c.columns == 0) return;
+  // Dot products add in another order, so that choice is made for the whole.
+  const double by_tiles = std::min(cost_of_direct(p), cost_of_transposed(p)),
+               by_dots = cost_of_dots(p);
+  const auto multiply_part = by_dots < by_tiles ? multiply_by_dots<T> : multiply_either_way<T>;
 
-  // A thin product is bound by memory rather than by arithmetic.
-  const auto thickened = [](int64_t size) { return size <= 8 ? 24 : size; };
-  const int64_t work =
-      std::max({thickened(rows) * columns * depth, rows * thickened(columns) * depth,
-                rows * columns * thickened(depth)});
-  if (work < 2 * products_worth_a_thread) return multiply_part(p);
-  const int64_t parts = std::min<int64_t>(get_num_threads(), work / products_worth_a_thread);
-  const int64_t column_bands = choose_column_bands(p, parts);
-  const int64_t band_rows = ceil_div(rows, parts / column_bands);
-  const int64_t band_columns = round_up(ceil_div(columns, column_bands), lanes<T>);
-  parallel_for(parts, 1, [&](int64_t begin, int64_t end) {
+  constexpr double cycles_worth_a_thread = 3000;
+  const auto most_parts = static_cast<int64_t>(std::min(by_tiles, by_dots) / cycles_worth_a_thread);
+  if (most_parts < 2 || get_num_threads() == 1) return multiply_part(p);
+  const Grid grid = choose_grid(p, std::min<int64_t>(get_num_threads(), most_parts));
+  const int64_t band_rows = ceil_div(p.c.rows, grid.row_bands);
+  const int64_t band_columns = round_up(ceil_div(p.c.columns, grid.column_bands), lanes<T>);
+  parallel_for(grid.row_bands * grid.column_bands, 1, [=](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      const int64_t row = i / column_bands * band_rows, column = i % column_bands * band_columns;
-      if (row < rows && column < columns)
+      const int64_t row = i / grid.column_bands * band_rows,
+                    column = i % grid.column_bands * band_columns;
+      if (row < p.c.rows && column < p.c.columns)
         multiply_part(p.part(row, column, band_rows, band_columns));
     }
   });

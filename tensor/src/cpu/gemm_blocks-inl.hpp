@@ -14,11 +14,16 @@ namespace tapegrad::cpu::HWY_NAMESPACE {
 template <class T>
 void multiply_by_tiles(const Product<T>& p, const Panels<T>& panels, Lookahead& lookahead) {
   const int64_t height = p.c.columns <= lanes<T> ? narrow_tile_rows : tile_rows;
+  // A shallow tile takes little longer than the call to it, so one call does a stack of them.
+  const int64_t most_stacked = p.c.columns <= tile_columns<T> ? p.c.rows
+                               : p.a.columns <= 64            ? 4
+                                                              : 1;
   Product<T> tile = p;
   for (int64_t row = 0; row < p.c.rows; row += tile.c.rows) {
     // Two low tiles are quicker than a full one and a sliver.
     const int64_t left = p.c.rows - row;
-    tile.c.rows = left <= height ? left : left < 2 * height - 2 ? (left + 1) / 2 : height;
+    const int64_t rows = left <= height ? left : left < 2 * height - 2 ? (left + 1) / 2 : height;
+    tile.c.rows = rows * std::clamp<int64_t>((left - height + 2) / height, 1, most_stacked);
     tile.a.data = p.a.at(row, 0);
     for (int64_t column = 0; column < p.c.columns; column += tile_columns<T>) {
       tile.c.columns = std::min(tile_columns<T>, p.c.columns - column);
@@ -28,7 +33,7 @@ void multiply_by_tiles(const Product<T>& p, const Panels<T>& panels, Lookahead& 
       panels.find(column, vectors, tile.b);
       const auto& kernels =
           tile.c.columns % lanes<T> == 0 ? multiply_tiles<T, false> : multiply_tiles<T, true>;
-      kernels[(tile.c.rows - 1) * tile_vectors + vectors - 1](tile, lookahead);
+      kernels[(rows - 1) * tile_vectors + vectors - 1](tile, lookahead);
     }
   }
 }
@@ -77,9 +82,11 @@ class Blocks {
     return block;
   }
 
+  // With few rows, there is too little arithmetic to hide the fetching behind.
   Lookahead next_block(const Product<T>& band, int64_t k, int64_t column) const {
     const bool wraps = column + width_ >= band.c.columns;
-    if (band.b.rows * band.b.columns < 2 * block_elements || (wraps && k + depth_ >= band.b.rows))
+    if (band.c.rows < 8 * tile_rows || band.b.rows * band.b.columns < 2 * block_elements ||
+        (wraps && k + depth_ >= band.b.rows))
       return {};
     const int64_t tiles = ceil_div(band.c.rows, tile_rows) *
                           ceil_div(std::min(width_, band.c.columns - column), tile_columns<T>);

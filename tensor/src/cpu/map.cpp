@@ -17,7 +17,7 @@ constexpr int64_t span = 64;
 
 template <class Body>
 void share_elements(int64_t count, int64_t cost, const Body& body) {
-  parallel_for(ceil_div(count, span), grain_for(span * cost), [&](int64_t first, int64_t last) {
+  parallel_for(ceil_div(count, span), grain_for(span * cost), [=](int64_t first, int64_t last) {
     body(first * span, std::min(last * span, count));
   });
 }
@@ -57,7 +57,7 @@ Tensor map_one_row(MapKernel kernel, DType result_type, int64_t cost, Inputs inp
   const Operands operands(inputs, result);
   Loop::Offsets steps{};
   for (size_t n = 0; n < inputs.size(); ++n) steps[n] = inputs[n]->numel() == model.numel() ? 1 : 0;
-  share_elements(result.numel(), cost, [&](int64_t begin, int64_t end) {
+  share_elements(result.numel(), cost, [=](int64_t begin, int64_t end) {
     MapBlock block{{}, operands.output + begin * operands.output_size, 1, end - begin};
     for (size_t n = 0; n < operands.count; ++n)
       block.inputs[n] = {operands.firsts[n] + begin * steps[n] * operands.sizes[n], steps[n]};

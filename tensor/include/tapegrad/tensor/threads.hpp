@@ -15,10 +15,11 @@ using RangeBody = void (*)(const void* body, int64_t begin, int64_t end);
 void run_in_parallel(int64_t count, int64_t most_parts, RangeBody call, const void* body);
 }  // namespace detail
 
-/// Calls `body(begin, end)` on ranges that together cover [0, count), one range a thread, and the
-/// same range on the same thread each time. `grain` is how many items are worth a thread: about
-/// a microsecond of work. Inside another parallel_for it runs on the calling thread.
-/// The ranges vary with the thread count, so no result may depend on where they end.
+/// Calls `body(begin, end)` on ranges that together cover [0, count), one range a thread, and as
+/// a rule the same range on the same thread each time. `grain` is how many items are worth a
+/// thread: about a microsecond of work. The calling thread does it all inside another parallel_for,
+/// and wherever that has proved quicker. The ranges vary with the thread count, so no result may
+/// depend on where they end.
 template <class Body>
 void parallel_for(int64_t count, int64_t grain, const Body& body) {
   if (count <= 0) return;
