@@ -1,13 +1,28 @@
 # The contenders written in C++. benchmarks/run builds them and sets TAPEGRAD_LIBTORCH.
-set(shared cpp/main.cpp cpp/op_jobs.cpp)
+add_library(bench_jobs OBJECT cpp/file_jobs.cpp cpp/op_jobs.cpp cpp/peak.cpp cpp/tapegrad_jobs.cpp)
+target_include_directories(bench_jobs PRIVATE cpp)
+target_compile_definitions(bench_jobs PRIVATE ${tapegrad_highway_targets})
+target_link_libraries(bench_jobs PUBLIC tapegrad::tapegrad hwy::hwy TBB::tbb)
+tapegrad_compile_options(bench_jobs)
 
-add_executable(bench_tapegrad ${shared} cpp/tapegrad_jobs.cpp)
-target_link_libraries(bench_tapegrad PRIVATE tapegrad::tapegrad hwy::hwy)
-tapegrad_compile_options(bench_tapegrad)
+add_executable(bench_tapegrad cpp/main.cpp)
+add_executable(bench_pretend_cores cpp/main.cpp cpp/pretend_cores.cpp)
+target_compile_definitions(bench_pretend_cores PRIVATE PRETEND_CORES)
+foreach(program bench_tapegrad bench_pretend_cores)
+  target_link_libraries(${program} PRIVATE bench_jobs)
+  tapegrad_compile_options(${program})
+endforeach()
 
 add_executable(bench_chart cpp/chart.cpp)
 target_link_libraries(bench_chart PRIVATE tapegrad::tapegrad)
 tapegrad_compile_options(bench_chart)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_library(hide_avx512 MODULE cpp/hide_avx512.cpp)
+  set_target_properties(hide_avx512 PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  tapegrad_compile_options(hide_avx512)
+  add_dependencies(bench_tapegrad hide_avx512)
+endif()
 
 if(TARGET tapegrad::mpi)
   add_executable(bench_distributed cpp/distributed.cpp)
@@ -16,7 +31,7 @@ if(TARGET tapegrad::mpi)
 endif()
 
 if(TAPEGRAD_LIBTORCH)
-  add_executable(bench_libtorch EXCLUDE_FROM_ALL ${shared} cpp/libtorch_jobs.cpp)
+  add_executable(bench_libtorch EXCLUDE_FROM_ALL cpp/main.cpp cpp/op_jobs.cpp cpp/libtorch_jobs.cpp)
   target_compile_definitions(bench_libtorch PRIVATE WITH_LIBTORCH)
   target_include_directories(bench_libtorch SYSTEM PRIVATE ${TAPEGRAD_LIBTORCH}/include
                              ${TAPEGRAD_LIBTORCH}/include/torch/csrc/api/include)

@@ -11,41 +11,45 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
 
-from contenders import Contender, race, speed_ratio
+from contenders import Contender, load, race, speed_ratio, survey, take_turns
+from tables import print_header, print_row, print_worst_first
 
 HERE = Path(__file__).parent
 BATCH_SIZES = {"online": 1, "small": 64, "deep": 32, "medium": 128, "wide": 512, "cnn": 64}
 HEADLINE = list(BATCH_SIZES)
 BATCH_SIZES |= {"transformer": 32, "lstm": 32, "inference": 1}
 RULES = "sgd momentum nesterov adagrad rmsprop adadelta adam amsgrad adamw lion"
+FORMATS = ["safetensors", "npy", "png", "jpg", "idx", "idx.gz", "csv"]
 OP_SECONDS = {"tiny": 0.002, "middling": 0.008, "large": 0.02}
 AVX2_ONLY = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
 
 
-def print_row(*cells: str | float) -> None:
-    def text(cell: str | float) -> str:
-        return cell if isinstance(cell, str) else f"{cell:,.{0 if cell >= 100 else 1}f}"
-
-    print("|", " | ".join(map(text, cells)), "|", flush=True)
+def mlp_products(*widths: int) -> int:
+    """Multiply-adds for one sample, forward and backward; the input needs no gradient."""
+    return 3 * sum(a * b for a, b in pairwise(widths)) - widths[0] * widths[1]
 
 
-def print_header(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
+# Of the workloads that arithmetic bounds. Causal attention needs half of its products.
+PRODUCTS_PER_SAMPLE = {
+    "small": mlp_products(784, 128, 10),
+    "medium": mlp_products(784, 512, 256, 10),
+    "wide": mlp_products(784, 2048, 2048, 10),
+    "transformer": 3 * 64 * (4 * 128 * (384 + 128 + 2 * 512 + 64) + 128 * 96),
+    "lstm": 3 * 64 * 256 * (2 * 1024 + 96),
+}
 
 
 class Suites:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder = options, folder
-        self.cores = len(os.sched_getaffinity(0))
+        self.core_count = len(os.sched_getaffinity(0))
         self.python = options.peers / "torch/bin/python"
 
     def chosen(self, names: list[str]) -> list[str]:
@@ -56,20 +60,31 @@ class Suites:
         if library == "PyTorch":
             return [self.python, HERE / "peers/pytorch_jobs.py", self.folder, mode]
         if library == "JAX":
-            return [self.options.peers / "jax/bin/python", HERE / "peers/jax_jobs.py", self.folder]
+            hiding = self.options.programs.resolve() / "hide_avx512.so" if self.options.avx2 else ""
+            python = self.options.peers / "jax/bin/python"
+            return ["env", f"LD_PRELOAD={hiding}", python, HERE / "peers/jax_jobs.py", self.folder]
         program = "bench_tapegrad" if library == "tapegrad" else "bench_libtorch"
         return [self.options.programs / program, self.folder]
 
     @contextmanager
     def field(self, *peers: str) -> Iterator[list[Contender]]:
         """tapegrad with its default settings, then each peer on one core and on all."""
-        entries = [("tapegrad", None), *((p, n) for p in peers for n in {1, self.cores})]
+        entries = [("tapegrad", None), *((p, n) for p in peers for n in {1, self.core_count})]
         with ExitStack() as stack:
             yield [
                 stack.enter_context(
                     closing(Contender(name.split()[0], self.command(name), threads))
                 )
                 for name, threads in entries
+            ]
+
+    @contextmanager
+    def ourselves(self, program: str, **threads: int | None) -> Iterator[list[Contender]]:
+        """tapegrad under several names, each with its number of threads."""
+        command = [self.options.programs / program, self.folder]
+        with ExitStack() as stack:
+            yield [
+                stack.enter_context(closing(Contender(n, command, t))) for n, t in threads.items()
             ]
 
     def write_workloads(self) -> None:
@@ -81,18 +96,21 @@ class Suites:
         self.write_workloads()
         columns, ratios = ["tapegrad", "LibTorch", "PyTorch", "JAX"], {}
         peers = ["LibTorch", "PyTorch eager", "JAX"] + ["PyTorch compiled"] * self.options.compile
-        print_header("workload (µs a step)", *columns, "ratio")
-        with self.field(*peers) as field:
+        print_header("workload (µs a step)", *columns, "ratio", "at peak", "share")
+        with self.field(*peers) as field, self.ourselves("bench_tapegrad", peak=None) as (peak,):
             for workload in self.chosen([*BATCH_SIZES, "chain"]):
-                if workload == "chain":
-                    in_cpp = [c for c in field if c.library in columns[:2]]
-                    times = race(in_cpp, "chain", self.options.rounds, 0.1)
-                else:
-                    times = race(field, f"train {workload}", self.options.rounds, 0.2)
+                is_chain = workload == "chain"
+                entered = [c for c in field if not is_chain or c.library in columns[:2]]
+                load(entered, "chain" if is_chain else f"train {workload}")
+                if workload in PRODUCTS_PER_SAMPLE:
+                    peak.ask(f"load peak {PRODUCTS_PER_SAMPLE[workload] * BATCH_SIZES[workload]}")
+                    entered.insert(0, peak)
+                times = take_turns(entered, 3 * self.options.rounds, 0.06)
+                floor = times.pop("peak", "")
+                share = floor if isinstance(floor, str) else f"{floor / times['tapegrad']:.0%}"
                 ratios[workload] = speed_ratio(times)
-                print_row(
-                    workload, *(times.get(c, "") for c in columns), f"{ratios[workload]:.2f}x"
-                )
+                cells = [times.get(library, "") for library in columns]
+                print_row(workload, *cells, f"{ratios[workload]:.2f}x", floor, share)
         if set(HEADLINE) <= set(ratios):
             mean = statistics.geometric_mean(ratios[workload] for workload in HEADLINE)
             print(f"\nGeometric mean of the first six: {mean:.2f}x")
@@ -107,7 +125,9 @@ class Suites:
         for workload in self.chosen(list(BATCH_SIZES)):
             peaks = []
             for library in ("tapegrad", "LibTorch"):
-                with closing(Contender(library, self.command(library), self.cores)) as contender:
+                with closing(
+                    Contender(library, self.command(library), self.core_count)
+                ) as contender:
                     idle = contender.megabytes("VmRSS")
                     contender.ask(f"load train {workload}")
                     contender.ask("time 0.5")
@@ -115,22 +135,32 @@ class Suites:
             print_row(workload, *peaks)
 
     def threads(self) -> None:
-        """tapegrad alone: on one thread, on all, and on all beside a second training."""
+        """tapegrad on one thread, on all, on eight for each core, and beside a second training."""
         self.write_workloads()
-        print_header("workload (µs a step)", "one thread", "all", "two at once", "slowdown")
-        command = self.command("tapegrad")
-        with ExitStack() as stack:
-            one, both, rival = (
-                stack.enter_context(closing(Contender(name, command, threads)))
-                for name, threads in (("one", 1), ("all", None), ("rival", None))
-            )
-            for workload in self.chosen(list(BATCH_SIZES)):
-                times = race([one, both], f"train {workload}", self.options.rounds, 0.1)
-                rival.ask(f"load train {workload}")
+        draw = random.Random(self.options.seed)
+        jobs = {workload: f"train {workload}" for workload in BATCH_SIZES}
+        for _ in range(8):
+            batch, width = round(2 ** draw.uniform(0, 5)), round(2 ** draw.uniform(4, 8))
+            jobs[f"784-{width}-10, batch {batch}"] = f"mlp {batch} {width}"
+        print_header("workload (µs a step)", "one thread", "all", "8 a core", "two at once")
+        counts = {"one": 1, "all": None, "crowd": 8 * self.core_count, "rival": None}
+        with self.ourselves("bench_tapegrad", **counts) as (one, every, crowd, rival):
+            for name in self.chosen(list(jobs)):
+                load([one, every, crowd, rival], jobs[name])
+                times = take_turns([one, every, crowd], 2 * self.options.rounds, 0.06)
                 with ThreadPoolExecutor() as pool:
-                    answers = pool.map(lambda c: float(c.ask("time 0.5")[0]), (both, rival))
-                    crowded = statistics.mean(answers)
-                print_row(workload, *times.values(), crowded, f"{crowded / times['all']:.2f}x")
+                    answers = pool.map(lambda c: float(c.ask("time 0.5")[0]), (every, rival))
+                    print_row(name, *times.values(), statistics.mean(answers))
+
+    def cores(self) -> None:
+        """The speed-up that tapegrad's split of the work allows, by cpp/pretend_cores.cpp."""
+        self.write_workloads()
+        counts = {f"{count} cores": count for count in (1, 2, 4, 16, 64)}
+        print_header("workload", *list(counts)[1:])
+        with self.ourselves("bench_pretend_cores", **counts) as field:
+            for workload in self.chosen(list(BATCH_SIZES)):
+                one, *many = race(field, f"train {workload}", self.options.rounds, 0.002).values()
+                print_row(workload, *(f"{one / time:.1f}x" for time in many))
 
     def optimizers(self) -> None:
         cases = {"1 x 10,000,000": "1 10000000", "200 x 1,000": "200 1000"}
@@ -146,32 +176,37 @@ class Suites:
     def ops(self) -> None:
         with self.field("LibTorch") as field:
             for size in self.options.sizes.split(","):
-                results = {}
-                for name in self.chosen(field[0].ask("ops")):
-                    op, _, direction = name.rpartition(":")
-                    job = f"op {op} {size} {self.options.seed} {direction}"
-                    results[name] = race(field, job, self.options.rounds, OP_SECONDS[size])
-                self.print_worst_first(size, "LibTorch", results)
+                middle = f" {size} {self.options.seed} "
+                jobs = {n: "op " + n.replace(":", middle) for n in self.chosen(field[0].ask("ops"))}
+                results = survey(field, jobs, self.options.rounds, OP_SECONDS[size])
+                print_worst_first(size, "LibTorch", results, self.options.worst)
 
     def matmul(self) -> None:
-        draw, results = random.Random(self.options.seed), {}
+        draw, jobs = random.Random(self.options.seed), {}
+        for _ in range(60):
+            shape = " ".join(str(round(2 ** draw.uniform(0, 11.3))) for _ in range(3))
+            name = f"{shape} {draw.choice(['nn', 'nt', 'tn'])}"
+            jobs[name] = f"matmul {name}"
         with self.field("oneDNN") as field:
-            for _ in range(60):
-                shape = " ".join(str(round(2 ** draw.uniform(0, 11.3))) for _ in range(3))
-                job = f"{shape} {draw.choice(['nn', 'nt', 'tn'])}"
-                results[job] = race(field, f"matmul {job}", self.options.rounds, 0.01)
-        self.print_worst_first("rows, depth, columns", "oneDNN", results)
+            results = survey(field, jobs, self.options.rounds, 0.01)
+        print_worst_first("rows, depth, columns", "oneDNN", results, self.options.worst)
 
-    def print_worst_first(
-        self, title: str, peer: str, results: dict[str, dict[str, float]]
-    ) -> None:
-        ratios = {name: speed_ratio(times) for name, times in results.items()}
-        print_header(f"{title} (µs)", "tapegrad", peer, "ratio")
-        for name in sorted(ratios, key=ratios.__getitem__)[: self.options.worst]:
-            print_row(name, results[name]["tapegrad"], results[name][peer], f"{ratios[name]:.2f}x")
-        mean = statistics.geometric_mean(ratios.values())
-        slow = sum(ratio < 0.9 for ratio in ratios.values())
-        print(f"\nGeometric mean of {len(ratios)}: {mean:.2f}x; {slow} are below 0.9x")
+    def files(self) -> None:
+        cases = [f"read {kind}" for kind in FORMATS] + [f"write {kind}" for kind in FORMATS[:3]]
+        sizes = self.options.sizes.split(",")
+        print_header("file (µs)", *(title for size in sizes for title in (size, "ratio")))
+        # In memory, since only tapegrad waits for the disk when it saves.
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            script = HERE / "peers/python_files.py"
+            subprocess.run([self.python, script, folder, str(self.options.seed)], check=True)
+            with self.field("PyTorch eager") as field:
+                for case in self.chosen(cases):
+                    cells: list[str | float] = []
+                    for size in sizes:
+                        job = "file " + case.replace(" ", f" {folder}/{size}.")
+                        times = race(field, job, self.options.rounds, OP_SECONDS[size])
+                        cells += [times["tapegrad"], f"{speed_ratio(times):.2f}x"]
+                    print_row(case, *cells)
 
     def digits(self) -> None:
         def timed(*command: str | Path) -> tuple[float, str]:
@@ -194,7 +229,7 @@ class Suites:
                 *recipes[recipe].split(),
             ]
             ours, loops, wholes = [], [], []
-            for threads in {1, self.cores}:
+            for threads in {1, self.core_count}:
                 ours.append(timed(*train)[0])
                 whole, printed = timed(self.python, script, data, recipe, str(threads))
                 wholes.append(whole)
@@ -205,7 +240,17 @@ class Suites:
 
 
 def main() -> None:
-    suites = ["training", "memory", "threads", "optimizers", "ops", "matmul", "digits"]
+    suites = [
+        "training",
+        "memory",
+        "threads",
+        "cores",
+        "optimizers",
+        "ops",
+        "matmul",
+        "files",
+        "digits",
+    ]
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
     add = parser.add_argument
     add("suites", nargs="*", choices=suites, help="the default is training")
@@ -214,7 +259,7 @@ def main() -> None:
     add("--data", type=Path, default=HERE / "../examples/digits/sample", help="gzipped MNIST")
     add("--only", default="", help="a regular expression for the rows to run")
     add("--rounds", type=int, default=5, help="turns that each contender gets")
-    add("--seed", type=int, default=1, help="draws the sizes of ops and matrix products")
+    add("--seed", type=int, default=1, help="draws the sizes of ops, products and files")
     add("--sizes", default="tiny,middling,large", help="the sizes of ops")
     add("--worst", type=int, default=10, help="rows to show of ops and matrix products")
     add("--no-compile", dest="compile", action="store_false", help="leave out torch.compile")

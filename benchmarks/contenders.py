@@ -9,6 +9,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+Times = dict[str, float]  # microseconds, by library
+
 
 class Contender:
     """A process that follows the commands of cpp/main.cpp.
@@ -50,21 +52,39 @@ class Contender:
         self.process.wait()
 
 
-def race(contenders: list[Contender], job: str, rounds: int, seconds: float) -> dict[str, float]:
-    """Each library's median microseconds for a job, in the fastest of its configurations."""
+def load(contenders: list[Contender], job: str) -> None:
+    """Has each prepare a job, and checks that they compute the same."""
     values = [[float(value) for value in c.ask(f"load {job}")] for c in contenders]
     for contender, theirs in zip(contenders, values, strict=True):
         pairs = zip(values[0], theirs, strict=True)
         if not all(math.isclose(a, b, rel_tol=1e-3, abs_tol=1e-5) for a, b in pairs):
             raise RuntimeError(f"{job}: {contender.library} computes {theirs}, not {values[0]}")
 
+
+def take_turns(contenders: list[Contender], rounds: int, seconds: float) -> Times:
+    """Each library's median time for the job it has loaded, in its fastest configuration."""
     times = [[float(c.ask(f"time {seconds}")[0]) for c in contenders] for _ in range(rounds)]
-    best: dict[str, float] = {}
+    best: Times = {}
     for contender, own in zip(contenders, zip(*times, strict=True), strict=True):
         best[contender.library] = min(best.get(contender.library, math.inf), statistics.median(own))
     return best
 
 
-def speed_ratio(times: dict[str, float]) -> float:
+def race(contenders: list[Contender], job: str, rounds: int, seconds: float) -> Times:
+    load(contenders, job)
+    return take_turns(contenders, rounds, seconds)
+
+
+def survey(
+    contenders: list[Contender], jobs: dict[str, str], rounds: int, seconds: float
+) -> dict[str, Times]:
+    """Races each of many named jobs. Among hundreds, noise alone makes a few look slow, so those
+    near or below 0.9x are raced again for five times as long, and that result stands."""
+    results = {name: race(contenders, job, rounds, seconds) for name, job in jobs.items()}
+    doubtful = [name for name, times in results.items() if speed_ratio(times) < 1]
+    return results | {name: race(contenders, jobs[name], 5 * rounds, seconds) for name in doubtful}
+
+
+def speed_ratio(times: Times) -> float:
     """How many times faster tapegrad is than the fastest of the others."""
     return min(time for name, time in times.items() if name != "tapegrad") / times["tapegrad"]

@@ -23,6 +23,11 @@ void use_threads(int count);
 Job training_job(const std::string& workload, const std::filesystem::path& folder);
 Job other_job(const Words& words);
 
+/// "read" or "write" a file, in the format that its name says.
+Job file_job(const std::string& action, const std::filesystem::path& path);
+/// `count` multiply-adds at the processor's peak.
+Job peak_job(int64_t count);
+
 std::vector<std::string> op_names();
 Job op_job(const std::string& name, const std::string& size, uint64_t seed, bool backward);
 

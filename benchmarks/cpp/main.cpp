@@ -11,10 +11,17 @@
 #include <sstream>
 
 #include "job.hpp"
+#include "pretend_cores.hpp"
 
 namespace {
 
 using namespace bench;
+
+#ifdef PRETEND_CORES
+using Clock = PretendClock;
+#else
+using Clock = std::chrono::steady_clock;
+#endif
 
 Job make_job(const Words& words, const std::filesystem::path& folder) {
   if (words.at(0) == "train") return training_job(words.at(1), folder / words.at(1));
@@ -23,12 +30,12 @@ Job make_job(const Words& words, const std::filesystem::path& folder) {
 }
 
 double microseconds_per_run(const Job& job, double seconds) {
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = Clock::now();
   int64_t runs = 0;
   std::chrono::duration<double> elapsed{};
   while (elapsed.count() < seconds) {
     for (int64_t more = runs / 8 + 1; more > 0; --more, ++runs) job.run();
-    elapsed = std::chrono::steady_clock::now() - start;
+    elapsed = Clock::now() - start;
   }
   return elapsed.count() * 1e6 / static_cast<double>(runs);
 }

@@ -1,6 +1,7 @@
 // tapegrad as a contender, through its ordinary public interface.
 
 #include <hwy/targets.h>
+#include <oneapi/tbb/global_control.h>
 
 #include <cstdlib>
 
@@ -131,6 +132,21 @@ Job chain_job() {
           [=] { return (*result)[w].item<double>(); }};
 }
 
+// "mlp BATCH WIDTH": a training step with one hidden layer.
+Job mlp_job(const Words& words) {
+  const int64_t batch = std::stoll(words.at(1)), width = std::stoll(words.at(2));
+  manual_seed(0);
+  const std::shared_ptr<nn::Sequential> model(
+      new nn::Sequential{nn::Linear{784, width}, nn::ReLU{}, nn::Linear{width, 10}});
+  const auto optimizer = std::make_shared<optim::Adam>(model->parameters());
+  const Tensor inputs = rand({batch, 784}), labels = randint(0, 10, {batch});
+  return {[=] {
+            Tape tape;
+            optimizer->step(tape.gradients(cross_entropy((*model)(inputs), labels)));
+          },
+          [=] { return mean_magnitude((*model)(inputs)); }};
+}
+
 // "update RULE COUNT SIZE": an optimizer's step on COUNT tensors.
 Job update_job(const Words& words) {
   const int64_t size = std::stoll(words.at(3));
@@ -160,7 +176,11 @@ Job matmul_job(const Words& words) {
 
 }  // namespace
 
-void use_threads(int count) { set_num_threads(count); }
+void use_threads(int count) {
+  static const tbb::global_control even_beyond_cores(tbb::global_control::max_allowed_parallelism,
+                                                     count);
+  set_num_threads(count);
+}
 
 Job training_job(const std::string& workload, const std::filesystem::path& folder) {
   const auto training = std::make_shared<Training>(workload, folder);
@@ -170,6 +190,9 @@ Job training_job(const std::string& workload, const std::filesystem::path& folde
 
 Job other_job(const Words& words) {
   if (words.at(0) == "chain") return chain_job();
+  if (words.at(0) == "peak") return peak_job(std::stoll(words.at(1)));
+  if (words.at(0) == "mlp") return mlp_job(words);
+  if (words.at(0) == "file") return file_job(words.at(1), words.at(2));
   return words.at(0) == "update" ? update_job(words) : matmul_job(words);
 }
 

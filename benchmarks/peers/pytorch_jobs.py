@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 from protocol import Job, read_batches, read_weights, serve
+from python_files import file_job
 from pytorch_models import make_model
 from torch import Tensor, optim
 from torch.nn.functional import cross_entropy
@@ -83,6 +84,8 @@ def update_job(rule: str, count: int, size: int) -> Job:
 
 
 def make_job(words: list[str], folder: Path) -> Job:
+    if words[0] == "file":
+        return file_job(words[1], Path(words[2]))
     if words[0] == "update":
         return update_job(words[1], int(words[2]), int(words[3]))
     return training_job(words[1], folder / words[1])

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <utility>
 
 namespace tapegrad {
 
@@ -9,64 +11,94 @@ namespace tapegrad {
 ///
 /// An op of a few microseconds gains less than it may lose by moving data between cores, and no
 /// rule foresees which: it depends on the ops around it, and on where the cores lie. So now and
-/// then one round of ops goes the other way, and the quicker way is kept. Results are the same.
+/// then a round of ops goes the other way, and the quicker way is kept. Results are the same.
 class SharingTrials {
  public:
   using Clock = std::chrono::steady_clock;
-  static constexpr int ops_in_round = 128;
 
-  /// Counts an op, and says whether to share it. It calls `now` once a round.
+  /// Counts an op, and says whether to share it. It seldom calls `now`.
   template <class Now>
   bool shares_next(const Now& now) {
-    if (++ops_ == ops_in_round) end_round(now());
+    if (++ops_ % ops_between_looks == 0) end_round_if_due(now());
     return sharing_;
   }
 
-  /// Whether an op that was not to be shared may take until `finish`. If that makes the round far
-  /// longer than usual, the work has changed or the trial has failed, and sharing resumes.
+  /// Whether an op that was not to be shared may take until `finish`, or would make the round far
+  /// longer than usual. That ends a trial. Otherwise it may be an interruption, but twice in a row
+  /// means that the work has changed.
   bool allows(Clock::time_point finish) {
-    if (finish - round_start_ <= 2 * usual_) return true;
-    settle(true, stage_ == Stage::settled);
+    if (finish - round_start_ <= 2 * usual() * (ops_ + ops_between_looks)) return true;
+    if (stage_ != Stage::settled) {
+      settle(true, longer_interval(true));
+    } else if (std::exchange(has_overrun_, true)) {
+      settle(true, fewest_rounds);
+    }
+    round_start_ = finish;
+    ops_ = 0;
     return false;
   }
 
  private:
+  using Pace = std::chrono::duration<double, std::micro>;  // from one op to the next
   enum class Stage { settled, warming_up, on_trial };
-  static constexpr std::chrono::microseconds longest_round{40 * ops_in_round};
-  static constexpr int fewest_rounds = 4, most_rounds = 256;
 
-  void end_round(Clock::time_point now) {
-    const Clock::duration took = now - round_start_;
+  static constexpr int ops_between_looks = 48;  // whole steps, for most small models
+  static constexpr std::chrono::microseconds shortest_round{400};
+  static constexpr Pace slowest_on_trial{150};
+  static constexpr size_t fewest_rounds = 16;
+
+  // The quickest of the latest rounds, as an interruption may lengthen any one.
+  Pace usual() const { return std::ranges::min(latest_); }
+
+  void end_round_if_due(Clock::time_point now) {
+    if (now - round_start_ < shortest_round) return;
+    const Pace pace = Pace(now - round_start_) / ops_;
     round_start_ = now;
+    has_overrun_ = false;
     ops_ = 0;
-    if (stage_ == Stage::warming_up) {
-      stage_ = Stage::on_trial;
-    } else if (stage_ == Stage::on_trial) {
-      const bool wins = sharing_ ? took < usual_ : took < usual_ * 0.97;
-      if (wins) usual_ = took;
-      settle(wins == sharing_, wins);
-    } else {
-      // The quickest of the last three, as an interruption may lengthen any one.
-      usual_ = --rounds_left_ >= 2 ? took : std::min(usual_, took);
-      if (rounds_left_ > 0) return;
-      if (sharing_ && usual_ > longest_round) return settle(true, false);
-      stage_ = Stage::warming_up;
-      sharing_ = !sharing_;
+    switch (stage_) {
+      case Stage::settled: return note_round(pace);
+      case Stage::warming_up: stage_ = Stage::on_trial; return;
+      case Stage::on_trial: return judge_trial(pace);
     }
   }
 
-  // A change is checked again soon, and a choice that holds ever more rarely.
-  void settle(bool sharing, bool is_change) {
+  void note_round(Pace pace) {
+    latest_[++rounds_ % latest_.size()] = pace;
+    const bool has_changed = usual() > 1.3 * when_settled_ || 1.3 * usual() < when_settled_;
+    if (rounds_ < (has_changed ? fewest_rounds : interval_)) return;
+    if (sharing_ && usual() > slowest_on_trial) return settle(true, fewest_rounds);
+    stage_ = Stage::warming_up;
+    sharing_ = !sharing_;
+  }
+
+  void judge_trial(Pace pace) {
+    if (pace > (sharing_ ? 1 : 0.97) * usual())
+      return settle(!sharing_, longer_interval(!sharing_));
+    latest_.fill(pace);
+    settle(sharing_, fewest_rounds);
+  }
+
+  // A choice that holds is checked ever more rarely.
+  size_t longer_interval(bool sharing) const {
+    return std::min<size_t>(8 * interval_, sharing ? 2048 : 128);
+  }
+
+  void settle(bool sharing, size_t interval) {
     stage_ = Stage::settled;
     sharing_ = sharing;
-    rounds_left_ = interval_ = is_change ? fewest_rounds : std::min(4 * interval_, most_rounds);
+    when_settled_ = usual();
+    interval_ = interval;
+    rounds_ = 0;
   }
 
   Stage stage_ = Stage::settled;
-  bool sharing_ = true;
-  int ops_ = 0, interval_ = 16, rounds_left_ = interval_;
+  bool sharing_ = true, has_overrun_ = false;
+  int ops_ = 0;                                   // in this round
+  size_t rounds_ = 0, interval_ = fewest_rounds;  // since the last trial, and until the next
   Clock::time_point round_start_;
-  Clock::duration usual_{};
+  std::array<Pace, 4> latest_{};
+  Pace when_settled_{};
 };
 
 }  // namespace tapegrad

@@ -1,7 +1,10 @@
 #include "workers.hpp"
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
 
 namespace tapegrad {
 
@@ -17,7 +20,10 @@ void Workers::start(void (*task)(void*), void* argument) {
 }
 
 int Workers::core_count() {
-  static const int count = tbb::info::default_concurrency();
+  using Control = tbb::global_control;
+  static const int count =
+      std::max(tbb::info::default_concurrency(),
+               static_cast<int>(Control::active_value(Control::max_allowed_parallelism)));
   return count;
 }
 

@@ -14,6 +14,7 @@ class Workers {
   /// Has a worker call `task(argument)` when one is free.
   void start(void (*task)(void*), void* argument);
 
+  /// The cores that this process may use, or more if the program lets oneTBB run more threads.
   static int core_count();
 
  private:

@@ -1,0 +1,48 @@
+#include "sharing_trials.hpp"
+
+#include "support/testing.hpp"
+
+using namespace std::chrono_literals;
+using tapegrad::SharingTrials;
+
+namespace {
+
+using Duration = SharingTrials::Clock::duration;
+
+// Ops on a made-up clock.
+struct Stream {
+  // How long `count` ops take, as a multiple of the quicker way's time.
+  double slowdown(int count, Duration shared, Duration alone) {
+    const auto start = now;
+    for (int op = 0; op < count; ++op) {
+      const bool shares = trials.shares_next([this] { return now; });
+      now += shares || !trials.allows(now + alone) ? shared : alone;
+    }
+    return std::chrono::duration<double>(now - start) / (count * std::min(shared, alone));
+  }
+
+  SharingTrials trials;
+  SharingTrials::Clock::time_point now{1h};
+};
+
+}  // namespace
+
+TEST_CASE("short ops go whichever way is quicker, as the work changes") {
+  Stream stream;
+  for (const Duration quicker : {2us, 30us, 5us}) {
+    CAPTURE(quicker.count());
+    CHECK(stream.slowdown(200'000, quicker, quicker * 19 / 10) < 1.03);
+    CHECK(stream.slowdown(200'000, quicker * 3 / 2, quicker * 11 / 10) < 1.03);
+    CHECK(stream.slowdown(200'000, quicker / 2, quicker * 2) < 1.04);
+  }
+}
+
+TEST_CASE("a trial costs little where sharing is many times quicker") {
+  CHECK(Stream().slowdown(200'000, 20us, 1000us) < 1.01);
+}
+
+TEST_CASE("long ops are always shared, even after short ones were not") {
+  Stream stream;
+  stream.slowdown(50'000, 4us, 2us);
+  CHECK(stream.slowdown(5000, 10ms, 20ms) == 1);
+}
