@@ -102,7 +102,11 @@ Tensor to_planes(const Raster& raster, const Walk walk) {
       for (int64_t colour = 0; colour < colours; ++colour) {
         const uint8_t* from = raster.pixels.get() + walk.start + y * walk.down + colour;
         uint8_t* to = planes + (colour * walk.height + y) * walk.width;
-        for (int64_t x = left; x < right; ++x) to[x] = from[x * walk.across];
+        if (walk.across == 4) {  // the usual case, which a known step lets the compiler vectorise
+          for (int64_t x = left; x < right; ++x) to[x] = from[x * 4];
+        } else {
+          for (int64_t x = left; x < right; ++x) to[x] = from[x * walk.across];
+        }
       }
     }
   }
@@ -125,7 +129,7 @@ void check_claimed_size(int64_t height, int64_t width, size_t file_size, int64_t
 Tensor decode_picture(std::string_view bytes) {
   check_file_size(bytes.size());
   const Raster raster = decode_raster(bytes);
-  if (raster.channels % 2 == 0) apply_alpha(raster);
+  if (raster.channels % 2 == 0 && !raster.is_padded) apply_alpha(raster);
   return to_planes(raster, upright_walk(raster, exif_orientation(bytes)));
 }
 

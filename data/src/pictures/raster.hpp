@@ -9,13 +9,14 @@ namespace tapegrad::data {
 inline constexpr std::string_view picture_op = "load_picture";
 
 /// Pixels as a decoder gives them: row by row, with the channels of each together.
-/// Two channels are grey and alpha; four are RGB and alpha.
+/// Two channels are grey and alpha; four are RGB and alpha, or RGB and padding.
 struct Raster {
   struct Free {
     void operator()(uint8_t* pixels) const { std::free(pixels); }
   };
   int64_t height = 0, width = 0, channels = 0;
   std::unique_ptr<uint8_t, Free> pixels{};
+  bool is_padded = false;
 };
 
 /// Throws if a picture of this size is beyond the limits, or if its file is too short to hold it

@@ -1,3 +1,5 @@
+#include <zlib.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -10,6 +12,19 @@ thread_local size_t largest_buffer = 0;
 
 void* grow_buffer(void* buffer, size_t size) {
   return size <= largest_buffer ? std::realloc(buffer, size) : nullptr;
+}
+
+// zlib is quicker than stb's own compressor, and its files are smaller.
+unsigned char* deflate_for_png(const unsigned char* bytes, int count, int* packed_count,
+                               int /*level*/) {
+  uLongf size = compressBound(count);
+  auto* packed = static_cast<unsigned char*>(std::malloc(size));
+  if (packed == nullptr || compress2(packed, &size, bytes, count, Z_BEST_SPEED) != Z_OK) {
+    std::free(packed);
+    return nullptr;
+  }
+  *packed_count = static_cast<int>(size);
+  return packed;
 }
 
 }  // namespace
@@ -33,6 +48,8 @@ void* grow_buffer(void* buffer, size_t size) {
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_STATIC
 #define STBI_WRITE_NO_STDIO
+#define STBIW_ZLIB_COMPRESS deflate_for_png
+#define STBIW_CRC32(bytes, count) static_cast<unsigned>(crc32(0, bytes, count))
 #include <stb_image_write.h>
 
 namespace tapegrad::data {
@@ -72,7 +89,10 @@ Raster decode_with_stb(std::string_view bytes, int64_t densest) {
   Source source{bytes};
   const stbi_io_callbacks callbacks{Source::read, Source::skip, Source::at_end};
   Raster raster;
-  raster.pixels.reset(stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels, 0));
+  // stb converts a JPEG's colours in vectors only if it may write four channels.
+  raster.is_padded = bytes.starts_with("\xFF\xD8") && channels == 3;
+  raster.pixels.reset(stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels,
+                                               raster.is_padded ? 4 : 0));
   if (source.ran_out) fail(picture_op, "it is cut short");
   if (!raster.pixels) {
     const char* reason = stbi_failure_reason();
@@ -80,7 +100,7 @@ Raster decode_with_stb(std::string_view bytes, int64_t densest) {
   }
   raster.height = height;
   raster.width = width;
-  raster.channels = channels;
+  raster.channels = raster.is_padded ? 4 : channels;
   return raster;
 }
 
