@@ -109,7 +109,9 @@ def make_job(words: list[str], folder: Path) -> Job:
         latest = predict(weights, next(batches)[0])
 
     return Job(
-        infer if workload == "inference" else train, lambda: abs(jax.device_get(latest)).sum()
+        infer if workload == "inference" else train,
+        lambda: abs(jax.device_get(latest)).sum(),
+        lambda: jax.block_until_ready((weights, latest)),
     )
 
 

@@ -6,6 +6,7 @@
 import gzip
 import struct
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,12 +18,14 @@ from protocol import Job
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+
 SIDES = {"tiny": 4, "middling": 160, "large": 1200}
 
 
-def read_idx(stored: bytes) -> Tensor:
-    shape = struct.unpack_from(f">{stored[3]}I", stored, 4)
-    return torch.tensor(np.frombuffer(stored, np.uint8, offset=4 + 4 * len(shape)).reshape(shape))
+def read_idx(stored: np.ndarray) -> Tensor:
+    shape = stored[4 : 4 + 4 * stored[3]].view(">u4")
+    return torch.from_numpy(stored[4 + shape.nbytes :].reshape(shape))
 
 
 def read_csv(path: Path) -> Tensor:
@@ -36,8 +39,8 @@ def read_picture(path: Path) -> Tensor:
 
 
 READERS: dict[str, Callable[[Path], Tensor]] = {
-    ".idx": lambda path: read_idx(path.read_bytes()),
-    ".gz": lambda path: read_idx(gzip.decompress(path.read_bytes())),
+    ".idx": lambda path: read_idx(np.fromfile(path, np.uint8)),
+    ".gz": lambda path: read_idx(np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8)),
     ".csv": read_csv,
     ".npy": lambda path: torch.from_numpy(np.load(path)),
     ".safetensors": lambda path: load_file(path)["x"].clone(),  # else it is only mapped

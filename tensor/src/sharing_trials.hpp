@@ -23,6 +23,8 @@ class SharingTrials {
     return sharing_;
   }
 
+  bool is_sharing() const { return sharing_; }
+
   /// Whether an op that was not to be shared may take until `finish`, or would make the round far
   /// longer than usual. That ends a trial. Otherwise it may be an interruption, but twice in a row
   /// means that the work has changed.

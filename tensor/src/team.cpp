@@ -173,6 +173,12 @@ void Team::run(int parts, int64_t count, detail::RangeBody call, const void* bod
   rethrow(first_error);
 }
 
+bool Team::leaves_to_caller() {
+  if (trials_.is_sharing()) return false;
+  trials_.shares_next(SharingTrials::Clock::now);
+  return true;
+}
+
 bool Team::is_working() { return working; }
 
 }  // namespace tapegrad

@@ -26,6 +26,9 @@ class Team {
   /// the caller is quicker alone.
   void run(int parts, int64_t count, detail::RangeBody call, const void* body);
 
+  /// Counts a short op that the caller then does whole, if such ops are not being shared now.
+  bool leaves_to_caller();
+
   /// Whether this thread is inside such a call.
   static bool is_working();
 
@@ -39,5 +42,9 @@ class Team {
   std::vector<std::unique_ptr<Seat>> seats_;  // one for each core but the caller's
   Team* next_idle_ = nullptr;
 };
+
+/// For an op whose plan depends on the number of threads: how many to plan for, if it takes about
+/// `cycles` on one. It must go on to call parallel_for if and only if that is more than 1.
+int threads_for(double cycles);
 
 }  // namespace tapegrad

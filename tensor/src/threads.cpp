@@ -22,6 +22,15 @@ int get_num_threads() {
   return chosen == 0 ? Workers::core_count() : chosen;
 }
 
+int threads_for(double cycles) {
+  constexpr double worth_a_thread = 3000, always_worth_sharing = 200'000;
+  if (cycles < 2 * worth_a_thread) return 1;
+  const auto threads =
+      static_cast<int>(std::min<double>(get_num_threads(), cycles / worth_a_thread));
+  const bool may_stay = threads > 1 && cycles < always_worth_sharing;
+  return may_stay && Team::of_this_thread().leaves_to_caller() ? 1 : threads;
+}
+
 void detail::run_in_parallel(int64_t count, int64_t most_parts, RangeBody call, const void* body) {
   const auto parts = static_cast<int>(std::min<int64_t>(get_num_threads(), most_parts));
   if (parts == 1) return call(body, 0, count);

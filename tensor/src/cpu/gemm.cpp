@@ -4,6 +4,7 @@
 
 #include "cpu/access.hpp"
 #include "layout.hpp"
+#include "team.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/gemm.cpp"
@@ -142,10 +143,9 @@ void multiply(const Product<T>& p) {
                by_dots = cost_of_dots(p);
   const auto multiply_part = by_dots < by_tiles ? multiply_by_dots<T> : multiply_either_way<T>;
 
-  constexpr double cycles_worth_a_thread = 3000;
-  const auto most_parts = static_cast<int64_t>(std::min(by_tiles, by_dots) / cycles_worth_a_thread);
-  if (most_parts < 2 || get_num_threads() == 1) return multiply_part(p);
-  const Grid grid = choose_grid(p, std::min<int64_t>(get_num_threads(), most_parts));
+  const int threads = threads_for(std::min(by_tiles, by_dots));
+  if (threads == 1) return multiply_part(p);
+  const Grid grid = choose_grid(p, threads);
   const int64_t band_rows = ceil_div(p.c.rows, grid.row_bands);
   const int64_t band_columns = round_up(ceil_div(p.c.columns, grid.column_bands), lanes<T>);
   parallel_for(grid.row_bands * grid.column_bands, 1, [=](int64_t begin, int64_t end) {
