@@ -13,27 +13,28 @@ namespace tapegrad::cpu::HWY_NAMESPACE {
 
 template <class T>
 void multiply_by_tiles(const Product<T>& p, const Panels<T>& panels, Lookahead& lookahead) {
+  constexpr int64_t width = tile_columns<T>;
   const int64_t height = p.c.columns <= lanes<T> ? narrow_tile_rows : tile_rows;
-  // A shallow tile takes little longer than the call to it, so one call does a stack of them.
-  const int64_t most_stacked = p.c.columns <= tile_columns<T> ? p.c.rows
-                               : p.a.columns <= 64            ? 4
-                                                              : 1;
   Product<T> tile = p;
-  for (int64_t row = 0; row < p.c.rows; row += tile.c.rows) {
+  for (int64_t row = 0, down = 1; row < p.c.rows; row += down * tile.c.rows) {
     // Two low tiles are quicker than a full one and a sliver.
     const int64_t left = p.c.rows - row;
-    const int64_t rows = left <= height ? left : left < 2 * height - 2 ? (left + 1) / 2 : height;
-    tile.c.rows = rows * std::clamp<int64_t>((left - height + 2) / height, 1, most_stacked);
+    tile.c.rows = left <= height ? left : left < 2 * height - 2 ? (left + 1) / 2 : height;
+    down = p.c.columns > width ? 1 : std::max<int64_t>((left - height + 2) / height, 1);
     tile.a.data = p.a.at(row, 0);
-    for (int64_t column = 0; column < p.c.columns; column += tile_columns<T>) {
-      tile.c.columns = std::min(tile_columns<T>, p.c.columns - column);
+    for (int64_t column = 0, across = 1; column < p.c.columns; column += across * width) {
+      tile.c.columns = std::min(width, p.c.columns - column);
+      across = std::max<int64_t>((p.c.columns - column) / width, 1);
       tile.c.data = p.c.data + row * p.c.row_stride + column;
       if (p.bias != nullptr) tile.bias = p.bias + column;
       const int64_t vectors = ceil_div(tile.c.columns, lanes<T>);
       panels.find(column, vectors, tile.b);
       const auto& kernels =
           tile.c.columns % lanes<T> == 0 ? multiply_tiles<T, false> : multiply_tiles<T, true>;
-      kernels[(rows - 1) * tile_vectors + vectors - 1](tile, lookahead);
+      kernels[(tile.c.rows - 1) * tile_vectors + vectors - 1](
+          tile,
+          down > 1 ? TileLine{down, height, 0, 0} : TileLine{across, 0, width, panels.spacing()},
+          lookahead);
     }
   }
 }

@@ -78,6 +78,9 @@ class Panels {
     panel.row_stride = column < packed_from_ ? b_.row_stride : vectors * lanes<T>;
   }
 
+  /// The distance between neighbouring panels of full width.
+  int64_t spacing() const { return packed_from_ == 0 ? width * b_.rows : width; }
+
  private:
   T* copy_of(int64_t column) const { return packed_ + (column - packed_from_) * b_.rows; }
 

@@ -33,14 +33,15 @@ constexpr bool tiles_read_whole_vectors = !TAPEGRAD_HAS_MASKED_ACCESS;
 /// Each element of a multiplies a row of b, which must be packed. If the tile is `ragged`, its last
 /// vector is partial.
 template <class T, int rows, int vectors, bool ragged>
-HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, Lookahead& lookahead) {
+HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, int64_t column, const T* b,
+                              Lookahead& lookahead) {
   const int64_t last_lanes = tile.c.columns - (vectors - 1) * lanes<T>;
   const auto load_vector = [last_lanes](const T* row, int v, bool is_padded = false) HWY_ATTR {
     const bool is_whole = v + 1 < vectors || !ragged || is_padded;
     return is_whole ? load(row + v * lanes<T>) : load_first(last_lanes, row + v * lanes<T>);
   };
   // Copies that the stores cannot alias.
-  T* const c = tile.c.data + row * tile.c.row_stride;
+  T* const c = tile.c.data + row * tile.c.row_stride + column;
   const int64_t c_stride = tile.c.row_stride;
   const int64_t a_stride = tile.a.row_stride, a_step = tile.a.column_stride;
   const int64_t b_step = tile.b.row_stride;
@@ -49,7 +50,6 @@ HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, Lookahead& lo
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) sums[i / vectors][i % vectors] = 0;
   const T* a = tile.a.data + row * a_stride;
-  const T* b = tile.b.data;
   for (int64_t left = tile.a.columns; left > 0;) {
     const int64_t stop = lookahead.is_done() ? 0 : std::max<int64_t>(left - lookahead_period, 0);
     lookahead.step();
@@ -74,7 +74,7 @@ HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, Lookahead& lo
     }
   };
   if (tile.accumulate) add_rows(c, c_stride);
-  if (tile.bias != nullptr) add_rows(tile.bias, 0);
+  if (tile.bias != nullptr) add_rows(tile.bias + column, 0);
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) {
     const int r = i / vectors, v = i % vectors;
@@ -83,11 +83,20 @@ HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, Lookahead& lo
   }
 }
 
-/// Tiles one below another, as many as make up c.
+/// Equal tiles in a line, down or across. A shallow tile takes little longer than a call.
+struct TileLine {
+  int64_t count;
+  int64_t rows_apart, columns_apart;
+  int64_t b_apart;  ///< in elements
+};
+
 template <class T, int rows, int vectors, bool ragged>
-HWY_FLATTEN void multiply_stack(const Product<T>& stack, Lookahead& lookahead) {
-  for (int64_t row = 0; row < stack.c.rows; row += rows)
-    multiply_tile<T, rows, vectors, ragged>(stack, row, lookahead);
+HWY_FLATTEN void multiply_line(const Product<T>& first, const TileLine& line,
+                               Lookahead& lookahead) {
+  for (int64_t i = 0; i < line.count; ++i) {
+    multiply_tile<T, rows, vectors, ragged>(first, i * line.rows_apart, i * line.columns_apart,
+                                            first.b.data + i * line.b_apart, lookahead);
+  }
 }
 
 constexpr int dot_tile_rows = tile_vectors;
@@ -118,7 +127,7 @@ void dot_tile(const Product<T>& p) {
 template <class T, bool ragged, int... i>
 constexpr auto list_multiply_tiles(std::integer_sequence<int, i...> /*all*/) {
   constexpr int n = tile_vectors;
-  return std::array{multiply_stack<T, i / n + 1, (i / n < tile_rows ? i % n + 1 : 1), ragged>...};
+  return std::array{multiply_line<T, i / n + 1, (i / n < tile_rows ? i % n + 1 : 1), ragged>...};
 }
 template <class T, int... i>
 constexpr auto list_dot_tiles(std::integer_sequence<int, i...> /*all*/) {
