@@ -30,7 +30,7 @@ class SharingTrials {
   /// means that the work has changed.
   bool allows(Clock::time_point finish) {
     if (finish - round_start_ <= 2 * usual() * (ops_ + ops_between_looks)) return true;
-    if (stage_ != Stage::settled) {
+    if (on_trial_) {
       settle(true, longer_interval(true));
     } else if (std::exchange(has_overrun_, true)) {
       settle(true, fewest_rounds);
@@ -42,12 +42,11 @@ class SharingTrials {
 
  private:
   using Pace = std::chrono::duration<double, std::micro>;  // from one op to the next
-  enum class Stage { settled, warming_up, on_trial };
 
   static constexpr int ops_between_looks = 48;  // whole steps, for most small models
   static constexpr std::chrono::microseconds shortest_round{400};
   static constexpr Pace slowest_on_trial{150};
-  static constexpr size_t fewest_rounds = 16;
+  static constexpr size_t fewest_rounds = 16, trial_rounds = 3;
 
   // The quickest of the latest rounds, as an interruption may lengthen any one.
   Pace usual() const { return std::ranges::min(latest_); }
@@ -58,46 +57,47 @@ class SharingTrials {
     round_start_ = now;
     has_overrun_ = false;
     ops_ = 0;
-    switch (stage_) {
-      case Stage::settled: return note_round(pace);
-      case Stage::warming_up: stage_ = Stage::on_trial; return;
-      case Stage::on_trial: return judge_trial(pace);
-    }
+    ++rounds_;
+    on_trial_ ? judge_trial(pace) : note_round(pace);
   }
 
   void note_round(Pace pace) {
-    latest_[++rounds_ % latest_.size()] = pace;
+    latest_[rounds_ % latest_.size()] = pace;
     const bool has_changed = usual() > 1.3 * when_settled_ || 1.3 * usual() < when_settled_;
     if (rounds_ < (has_changed ? fewest_rounds : interval_)) return;
     if (sharing_ && usual() > slowest_on_trial) return settle(true, fewest_rounds);
-    stage_ = Stage::warming_up;
+    on_trial_ = true;
+    rounds_ = 0;
     sharing_ = !sharing_;
   }
 
+  // Sharing has the benefit of the doubt: it wins by any one round, bar the first of those alone,
+  // which only warms the caches.
   void judge_trial(Pace pace) {
-    if (pace > (sharing_ ? 1 : 0.97) * usual())
-      return settle(!sharing_, longer_interval(!sharing_));
+    const bool sharing_wins = sharing_ ? pace < usual() : rounds_ > 1 && pace > 0.97 * usual();
+    if (!sharing_wins && rounds_ < trial_rounds) return;
+    if (sharing_wins != sharing_) return settle(sharing_wins, longer_interval(sharing_wins));
     latest_.fill(pace);
     settle(sharing_, fewest_rounds);
   }
 
   // A choice that holds is checked ever more rarely.
   size_t longer_interval(bool sharing) const {
-    return std::min<size_t>(8 * interval_, sharing ? 2048 : 128);
+    return sharing ? std::min<size_t>(8 * interval_, 2048) : std::min<size_t>(2 * interval_, 128);
   }
 
   void settle(bool sharing, size_t interval) {
-    stage_ = Stage::settled;
+    on_trial_ = false;
     sharing_ = sharing;
     when_settled_ = usual();
     interval_ = interval;
     rounds_ = 0;
   }
 
-  Stage stage_ = Stage::settled;
-  bool sharing_ = true, has_overrun_ = false;
-  int ops_ = 0;                                   // in this round
-  size_t rounds_ = 0, interval_ = fewest_rounds;  // since the last trial, and until the next
+  bool sharing_ = true, on_trial_ = false, has_overrun_ = false;
+  int ops_ = 0;  // in this round
+  size_t rounds_ = 0,
+         interval_ = fewest_rounds;  // since a trial began or ended, and between trials
   Clock::time_point round_start_;
   std::array<Pace, 4> latest_{};
   Pace when_settled_{};

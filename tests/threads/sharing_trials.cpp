@@ -37,6 +37,16 @@ TEST_CASE("short ops go whichever way is quicker, as the work changes") {
   }
 }
 
+TEST_CASE("pauses in the work do not end the sharing of its ops") {
+  Stream stream;
+  double total = 0;
+  for (int burst = 0; burst < 300; ++burst) {
+    stream.now += 20ms;
+    total += stream.slowdown(200 + burst, 40us, 75us);
+  }
+  CHECK(total / 300 < 1.02);
+}
+
 TEST_CASE("a trial costs little where sharing is many times quicker") {
   CHECK(Stream().slowdown(200'000, 20us, 1000us) < 1.01);
 }
