@@ -43,8 +43,11 @@ void copy_rows(Rows<const void> source, Rows<void> target, int64_t rows, int64_t
   for (int64_t row = 0; row < rows; ++row) {
     const Read* HWY_RESTRICT from = source.at<const Read>(row);
     To* HWY_RESTRICT to = target.at<To>(row);
+    // Steps that the compiler knows, it can take in vectors.
     if (to_step == 1 && from_step == -1) {
       for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[-i]);
+    } else if (std::is_same_v<From, To> && to_step == 1 && from_step == 2) {
+      for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[2 * i]);
     } else if (to_step != 1 || from_step > 1 || from_step < 0) {
       for (int64_t i = 0; i < count; ++i) to[i * to_step] = convert<To>(from[i * from_step]);
     } else if (from_step == 0) {

@@ -129,7 +129,7 @@ Grid choose_grid(const Product<T>& p, int64_t parts) {
     // Half cycles for each step along the depth: multiplying, then fetching a and b.
     int64_t cost = rows * vectors + rows + vectors * (b_is_costly ? lanes<T> : lanes<T> / 8);
     // Threads that meet in the middle of a cache line pass it back and forth.
-    if (bands > 1 && p.c.row_stride % lanes<T> != 0) cost += rows * 400 / (p.a.columns + 1);
+    if (bands > 1 && p.c.row_stride % lanes<T> != 0) cost += rows * 160 / (p.a.columns + 1);
     if (cost < least_cost) std::tie(best, least_cost) = std::pair(bands, cost);
   }
   return {parts / best, best};

@@ -114,8 +114,7 @@ class Blocks {
   const int64_t depth_ = block_depth(whole_.a.columns);
   const int64_t width_ =
       std::max<int64_t>(block_elements / tile_columns<T> / depth_, 1) * tile_columns<T>;
-  const bool copies_a_ = whole_.a.row_stride == 1 &&
-                         whole_.c.columns > lanes<T>&& is_scattered(whole_.a.transposed());
+  const bool copies_a_ = repays_copying(whole_.a, whole_.c.columns);
   const bool keeps_a_ = copies_a_ && whole_.c.columns > width_;
 };
 

@@ -51,6 +51,13 @@ bool repays_packing(Matrix<const T> b, int64_t rows_of_a) {
   return rows_of_a > 3 * tile_rows && is_scattered(b) && b.row_stride % 128 == 0;
 }
 
+/// The same for a transposed a: it must serve several tiles, unless its columns evict each other.
+template <class T>
+bool repays_copying(Matrix<const T> a, int64_t columns_of_b) {
+  return a.row_stride == 1 && is_scattered(a.transposed()) &&
+         columns_of_b > (a.column_stride % 128 == 0 ? lanes<T> : tile_columns<T>);
+}
+
 /// The columns of b in panels as wide as a tile, each read in place unless a copy is quicker.
 template <class T>
 class Panels {

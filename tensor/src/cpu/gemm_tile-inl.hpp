@@ -54,6 +54,9 @@ HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, int64_t colum
     const int64_t stop = lookahead.is_done() ? 0 : std::max<int64_t>(left - lookahead_period, 0);
     lookahead.step();
     for (; left > stop; --left, a += a_step, b += b_step) {
+      if constexpr (rows <= 4) {  // so low a tile waits for b, not for its arithmetic
+        for (int v = 0; v <= vectors; ++v) __builtin_prefetch(b + 8 * b_step + v * lanes<T>);
+      }
       Vec<T> b_row[vectors];
 #pragma GCC unroll 4
       for (int v = 0; v < vectors; ++v) b_row[v] = load_vector(b, v, tiles_read_whole_vectors);
