@@ -31,7 +31,7 @@ class SharingTrials {
   bool allows(Clock::time_point finish) {
     if (finish - round_start_ <= 2 * usual() * (ops_ + ops_between_looks)) return true;
     if (on_trial_) {
-      settle(true, longer_interval(true));
+      settle(true, after_clear_win());
     } else if (std::exchange(has_overrun_, true)) {
       settle(true, fewest_rounds);
     }
@@ -46,7 +46,7 @@ class SharingTrials {
   static constexpr int ops_between_looks = 48;  // whole steps, for most small models
   static constexpr std::chrono::microseconds shortest_round{400};
   static constexpr Pace slowest_on_trial{150};
-  static constexpr size_t fewest_rounds = 16, trial_rounds = 3;
+  static constexpr size_t fewest_rounds = 16;
 
   // The quickest of the latest rounds, as an interruption may lengthen any one.
   Pace usual() const { return std::ranges::min(latest_); }
@@ -71,20 +71,22 @@ class SharingTrials {
     sharing_ = !sharing_;
   }
 
-  // Sharing has the benefit of the doubt: it wins by any one round, bar the first of those alone,
-  // which only warms the caches.
+  // The first round on trial may only warm the caches, or wake the workers.
   void judge_trial(Pace pace) {
-    const bool sharing_wins = sharing_ ? pace < usual() : rounds_ > 1 && pace > 0.97 * usual();
-    if (!sharing_wins && rounds_ < trial_rounds) return;
-    if (sharing_wins != sharing_) return settle(sharing_wins, longer_interval(sharing_wins));
-    latest_.fill(pace);
-    settle(sharing_, fewest_rounds);
+    best_on_trial_ = rounds_ == 1 ? pace : std::min(best_on_trial_, pace);
+    if (best_on_trial_ < (sharing_ ? 1 : 0.97) * usual()) {
+      latest_.fill(best_on_trial_);
+      settle(sharing_, fewest_rounds);
+    } else if (!sharing_ && rounds_ > 1 && best_on_trial_ > 1.25 * usual()) {
+      settle(true, after_clear_win());
+    } else if (rounds_ == latest_.size()) {
+      settle(!sharing_, after_narrow_win());
+    }
   }
 
   // A choice that holds is checked ever more rarely.
-  size_t longer_interval(bool sharing) const {
-    return sharing ? std::min<size_t>(8 * interval_, 2048) : std::min<size_t>(2 * interval_, 128);
-  }
+  size_t after_clear_win() const { return std::min<size_t>(8 * interval_, 2048); }
+  size_t after_narrow_win() const { return std::min<size_t>(2 * interval_, 128); }
 
   void settle(bool sharing, size_t interval) {
     on_trial_ = false;
@@ -95,12 +97,12 @@ class SharingTrials {
   }
 
   bool sharing_ = true, on_trial_ = false, has_overrun_ = false;
-  int ops_ = 0;  // in this round
-  size_t rounds_ = 0,
-         interval_ = fewest_rounds;  // since a trial began or ended, and between trials
+  int ops_ = 0;                      // in this round
+  size_t rounds_ = 0;                // since a trial began or ended
+  size_t interval_ = fewest_rounds;  // between trials
   Clock::time_point round_start_;
   std::array<Pace, 4> latest_{};
-  Pace when_settled_{};
+  Pace when_settled_{}, best_on_trial_{};
 };
 
 }  // namespace tapegrad
