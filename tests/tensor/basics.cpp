@@ -174,3 +174,17 @@ TEST_CASE("the memory cache stays within its limit") {
   CHECK(memory_cache_size() == 0);
   set_memory_cache_limit(size_t{512} << 20);
 }
+
+TEST_CASE("long ramps are exact at their ends, and at zero between them") {
+  for_each_instruction_set([] {
+    const std::vector<double> line = linspace(-1, 1, 81, DType::f64).to_vector<double>();
+    CHECK((line[0] == -1 && line[40] == 0 && line[80] == 1));
+    const Tensor odd = arange(-7, 5'000'000, 2);
+    const std::span<const int64_t> values = odd.data<int64_t>();
+    for (const int64_t i : {0, 1 << 20, (1 << 21) + 1, 2'500'003}) CHECK(values[i] == 2 * i - 7);
+  });
+}
+
+TEST_CASE("a long fill with negative zero keeps its sign") {
+  CHECK(std::signbit(full({5000}, -0.0).to_vector<float>().back()));
+}

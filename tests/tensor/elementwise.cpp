@@ -240,3 +240,20 @@ TEST_CASE("operands of any layout broadcast like their copies, across blocks and
     }
   }
 }
+
+TEST_CASE("rows of any length meet a repeated element or row, on each instruction set") {
+  const int64_t columns = GENERATE(1, 3, 16, 65, 131, 700), rows = 5;
+  const Tensor x = kernels::reshape(arange(rows * columns, DType::f32), {rows, columns});
+  const Tensor row = arange(columns, DType::f32);
+  const Tensor starts = kernels::unsqueeze(arange(0, rows * columns, columns, DType::f32), 1);
+  const auto each_row = [&](const Tensor& y) { return kernels::expand(y, {rows, columns}); };
+  for_each_instruction_set([&] {
+    check_equal(map(Binary::add, starts, row), x);
+    check_equal(map(Binary::sub, x, starts), each_row(row));
+    check_equal(map(Binary::sub, kernels::cast(x, DType::i64), kernels::cast(row, DType::i64)),
+                each_row(kernels::cast(starts, DType::i64)));
+    const Tensor is_first = map(Comparison::equal, x, starts);
+    check_equal(kernels::where(is_first, row, x),
+                kernels::where(map(Comparison::equal, row, zeros({})), zeros({}), x));
+  });
+}

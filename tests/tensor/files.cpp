@@ -93,6 +93,22 @@ TEST_CASE("a saved safetensors file is refused after any changed bit or any cut"
   }
 }
 
+TEST_CASE("a large file's checksum is the plain CRC-32 of all but its length") {
+  const TemporaryFolder folder;
+  const auto path = folder / "large.safetensors";
+  save_safetensors({{{"x", randn({25'001})}}}, path);
+  std::string bytes = read_file(path).substr(8);
+  const size_t digits = bytes.find("crc32\":\"") + 8;
+  const std::string claimed = bytes.substr(digits, 8);
+  bytes.replace(digits, 8, "00000000");
+  uint32_t crc = ~0U;
+  for (const char byte : bytes) {
+    crc ^= static_cast<uint8_t>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (crc % 2 * 0xEDB88320U);
+  }
+  CHECK(claimed == fmt::format("{:08x}", ~crc));
+}
+
 TEST_CASE("a checksum that another program carried over does not bind its file") {
   CHECK_NOTHROW(parse_safetensors(
       safetensors_with(R"({"__metadata__":{"tapegrad.crc32":"12345678"}})", 0), "file"));

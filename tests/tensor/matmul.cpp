@@ -1,5 +1,7 @@
 #include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/kernels/matmul.hpp>
+#include <tapegrad/tensor/kernels/reduce.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
 
 #include <cmath>
@@ -77,6 +79,22 @@ TEST_CASE("matmul is right across its cache blocks") {
   check_product(17, 40, 2100, left, right, DType::f32);
   check_product(1, 3000, 301, left, right, DType::f64);
   check_product(600, 130, 3, left, right, DType::f32);
+}
+
+TEST_CASE("matmul is right where a copy of its left side serves several bands and blocks") {
+  // Whole numbers, so that every sum is exact: element (i, j) is i's factor times j's times Σk².
+  constexpr int64_t rows = 2200, depth = 130, columns = 900;
+  const Tensor steps = arange(depth, DType::f64);
+  const auto outer = [](const Tensor& down, const Tensor& across) {
+    return kernels::map(kernels::Binary::mul, kernels::unsqueeze(down, 1), across);
+  };
+  const Tensor down = arange(rows, DType::f64), across = arange(columns, DType::f64);
+  const Tensor a = kernels::transpose(outer(steps, down), 0, 1), b = outer(steps, across);
+  constexpr int64_t squares = (depth - 1) * depth * (2 * depth - 1) / 6;
+  const Tensor expected = outer(down, arange(0, columns * squares, squares, DType::f64));
+  const Tensor differs =
+      kernels::map(kernels::Comparison::not_equal, kernels::matmul(a, b), expected);
+  CHECK(kernels::reduce(kernels::Reducer::sum, differs, {0, 1}).item<int64_t>() == 0);
 }
 
 TEST_CASE("matmul broadcasts stacks of matrices") {
