@@ -102,6 +102,16 @@ TEST_CASE("pictures are turned upright as Pillow turns them") {
               decode_picture(sample_picture("upright_6.png")));
 }
 
+TEST_CASE("a colour JPEG has Pillow's colours, to within the rounding that decoders differ by") {
+  for (const std::string name : {"colour_1", "colour_6"}) {
+    const Tensor ours = decode_picture(sample_picture(name + ".jpg"));
+    const Tensor pillows = decode_picture(sample_picture(name + ".png"));
+    REQUIRE(ours.shape() == pillows.shape());
+    CHECK(std::ranges::equal(ours.to_vector<int>(), pillows.to_vector<int>(),
+                             [](int a, int b) { return std::abs(a - b) <= 2; }));
+  }
+}
+
 TEST_CASE("a drawing on a transparent background stays visible") {
   check_equal(to_grey(decode_picture(sample_picture("black_on_clear.png"))),
               bytes_of({{{255, 255, 204, 0}}}));

@@ -22,6 +22,18 @@ def write_orientations() -> None:
             stored.save(FOLDER / "turned_6.png", exif=exif)
 
 
+def write_colour_photographs() -> None:
+    """A colour JPEG, stored upright and on its side, and how Pillow shows it."""
+    down, across = np.mgrid[:16, :24]
+    stored = Image.fromarray(np.dstack([10 * across, 15 * down, 200 - 8 * across]).astype(np.uint8))
+    for orientation in (1, 6):
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        path = FOLDER / f"colour_{orientation}.jpg"
+        stored.save(path, exif=exif, quality=95, subsampling=0, optimize=True)
+        ImageOps.exif_transpose(Image.open(path)).save(path.with_suffix(".png"))
+
+
 def write_transparent() -> None:
     """Four pixels in a row: clear, clear, half covered and covered."""
     for name, ink in (("black", 0), ("white", 255)):
@@ -39,5 +51,6 @@ def write_other_formats() -> None:
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_orientations()
+    write_colour_photographs()
     write_transparent()
     write_other_formats()
