@@ -230,3 +230,21 @@ TEST_CASE("errors of sequence layers name the op, the layer and the values") {
                     "lstm (rnn): length 6 is out of range for 5 steps");
   CHECK_THROWS_WITH(model.rnn(to(x, DType::f64)), mentions("f64") && mentions("f32"));
 }
+
+TEST_CASE("a recurrent layer's bits do not depend on how threads share its batch") {
+  const auto sequence = GENERATE(&lstm_sequence, &gru_sequence);
+  const int64_t gates = sequence == &lstm_sequence ? 4 : 3;
+  const int64_t width = GENERATE(65, 70, 150), batch = GENERATE(16, 32);
+  CAPTURE(gates, width, batch);
+  const Tensors inputs{randn({3, batch, 5}), randn({gates * width, 5}),
+                       0.1 * randn({gates * width, width})};
+  const auto compute = [&] {
+    return value_and_gradients(
+        [&](const Tensors& in) {
+          return sequence(in[0], {in[1], in[2]}, {}).output;
+        },
+        inputs);
+  };
+  for_each_instruction_set(
+      [&] { check_equal(with_threads(1, compute), with_threads(64, compute)); });
+}

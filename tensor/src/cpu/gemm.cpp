@@ -95,7 +95,7 @@ double cost_of_transposed(const Product<T>& p) {
 
 template <class T>
 double cost_of_dots(const Product<T>& p) {
-  if (p.a.column_stride != 1) return infinity<double>;
+  if (p.a.column_stride != 1 || p.is_share) return infinity<double>;
   const auto [shorter, longer] = std::minmax(p.c.rows, p.c.columns);
   const double per_vector = std::max(0.85 * static_cast<double>(shorter), 1.3);
   const double turned =

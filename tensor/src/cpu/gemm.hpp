@@ -37,6 +37,8 @@ struct Product {
   Matrix<T> c;           ///< with packed rows
   const T* bias = nullptr;
   bool accumulate = false;
+  /// Set this if the rows are one thread's share, so that their number must not affect rounding.
+  bool is_share = false;
 };
 
 /// Uses every thread, or only the caller's inside a parallel_for; the result is the same.

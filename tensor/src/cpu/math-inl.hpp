@@ -202,7 +202,7 @@ HWY_INLINE Vec<T> erf(Vec<T> x) {
                 hn::CopySign(magnitude.raw, x.raw));
 }
 
-/// exp(-x² / 2), to within the rounding of x². Without `exp`'s care for overflow, it is quicker.
+/// exp(-x² / 2) to within the rounding of x², or 0 below 2⁻¹¹⁰. That is quicker than `exp`.
 HWY_INLINE Vec<float> bell_curve(Vec<float> x) {
   const Vec<float> exponent = x * x * (-std::numbers::log2e / 2);
   constexpr float rounder =

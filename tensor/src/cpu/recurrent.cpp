@@ -44,7 +44,8 @@ class Panels {
                                 {data_ + first * depth_, depth_, columns, width},
                                 {out + first, rows, columns, columns_},
                                 bias != nullptr ? bias + first : nullptr,
-                                accumulate});
+                                accumulate,
+                                /*is_share=*/true});
     }
   }
 
