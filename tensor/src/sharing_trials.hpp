@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <utility>
 
 namespace tapegrad {
 
@@ -25,19 +24,19 @@ class SharingTrials {
 
   bool is_sharing() const { return sharing_; }
 
-  /// Whether an op that was not to be shared may take until `finish`, or would make the round far
-  /// longer than usual. That ends a trial. Otherwise it may be an interruption, but twice in a row
-  /// means that the work has changed.
-  bool allows(Clock::time_point finish) {
-    if (finish - round_start_ <= 2 * usual() * (ops_ + ops_between_looks)) return true;
-    if (on_trial_) {
+  /// Whether the caller may also do the rest of an op that was not to be shared, now that the first
+  /// of its `parts` has run from `start` to `now`. If not, sharing resumes.
+  bool allows_rest(Clock::time_point start, Clock::time_point now, int parts) {
+    const Clock::duration whole = (now - start) * parts;
+    if (whole > longest_short_op) {
+      // More long ops may follow, so share until what this one has lost is negligible.
+      no_trial_before_ = now + 50 * (now - start);
+      settle(true, latest_.size());
+    } else if (on_trial_ &&
+               start + whole - round_start_ > 2 * usual() * (ops_ + ops_between_looks)) {
       settle(true, after_clear_win());
-    } else if (std::exchange(has_overrun_, true)) {
-      settle(true, fewest_rounds);
     }
-    round_start_ = finish;
-    ops_ = 0;
-    return false;
+    return !sharing_;
   }
 
  private:
@@ -45,7 +44,7 @@ class SharingTrials {
 
   static constexpr int ops_between_looks = 48;  // whole steps, for most small models
   static constexpr std::chrono::microseconds shortest_round{400};
-  static constexpr Pace slowest_on_trial{150};
+  static constexpr Pace longest_short_op{150};
   static constexpr size_t fewest_rounds = 16;
 
   // The quickest of the latest rounds, as an interruption may lengthen any one.
@@ -55,7 +54,6 @@ class SharingTrials {
     if (now - round_start_ < shortest_round) return;
     const Pace pace = Pace(now - round_start_) / ops_;
     round_start_ = now;
-    has_overrun_ = false;
     ops_ = 0;
     ++rounds_;
     on_trial_ ? judge_trial(pace) : note_round(pace);
@@ -65,7 +63,7 @@ class SharingTrials {
     latest_[rounds_ % latest_.size()] = pace;
     const bool has_changed = usual() > 1.3 * when_settled_ || 1.3 * usual() < when_settled_;
     if (rounds_ < (has_changed ? fewest_rounds : interval_)) return;
-    if (sharing_ && usual() > slowest_on_trial) return settle(true, fewest_rounds);
+    if (sharing_ && (usual() > longest_short_op || round_start_ < no_trial_before_)) return;
     on_trial_ = true;
     rounds_ = 0;
     sharing_ = !sharing_;
@@ -96,11 +94,11 @@ class SharingTrials {
     rounds_ = 0;
   }
 
-  bool sharing_ = true, on_trial_ = false, has_overrun_ = false;
+  bool sharing_ = true, on_trial_ = false;
   int ops_ = 0;                      // in this round
   size_t rounds_ = 0;                // since a trial began or ended
   size_t interval_ = fewest_rounds;  // between trials
-  Clock::time_point round_start_;
+  Clock::time_point round_start_, no_trial_before_;
   std::array<Pace, 4> latest_{};
   Pace when_settled_{}, best_on_trial_{};
 };

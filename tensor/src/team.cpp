@@ -154,7 +154,7 @@ void Team::run(int parts, int64_t count, detail::RangeBody call, const void* bod
     // Only the first part can tell whether this op is as short as those before it.
     const Clock::time_point start = Clock::now();
     rethrow(first.run());
-    if (trials_.allows(start + (Clock::now() - start) * parts))
+    if (trials_.allows_rest(start, Clock::now(), parts))
       return rethrow(Part{call, body, first.end, count}.run());
   }
 

@@ -11,13 +11,23 @@ using Duration = SharingTrials::Clock::duration;
 
 // Ops on a made-up clock.
 struct Stream {
-  // How long `count` ops take, as a multiple of the quicker way's time.
-  double slowdown(int count, Duration shared, Duration alone) {
+  // As a team of `parts` threads would run it.
+  void run(Duration shared, Duration alone, int parts = 2) {
     const auto start = now;
-    for (int op = 0; op < count; ++op) {
-      const bool shares = trials.shares_next([this] { return now; });
-      now += shares || !trials.allows(now + alone) ? shared : alone;
+    if (!trials.shares_next([this] { return now; })) {
+      now += alone / parts;
+      if (trials.allows_rest(start, now, parts)) {
+        now = start + alone;
+        return;
+      }
     }
+    now += shared;
+  }
+
+  // How long `count` ops take, as a multiple of the quicker way's time.
+  double slowdown(int count, Duration shared, Duration alone, int parts = 2) {
+    const auto start = now;
+    for (int op = 0; op < count; ++op) run(shared, alone, parts);
     return std::chrono::duration<double>(now - start) / (count * std::min(shared, alone));
   }
 
@@ -48,11 +58,28 @@ TEST_CASE("pauses in the work do not end the sharing of its ops") {
 }
 
 TEST_CASE("a trial costs little where sharing is many times quicker") {
-  CHECK(Stream().slowdown(200'000, 20us, 1000us) < 1.01);
+  CHECK(Stream().slowdown(200'000, 20us, 1000us, 64) < 1.01);
+  CHECK(Stream().slowdown(200'000, 5us, 100us, 64) < 1.01);
 }
 
 TEST_CASE("long ops are always shared, even after short ones were not") {
   Stream stream;
   stream.slowdown(50'000, 4us, 2us);
-  CHECK(stream.slowdown(5000, 10ms, 20ms) == 1);
+  CHECK(stream.slowdown(5000, 10ms, 20ms) < 1.001);
+}
+
+TEST_CASE("a long op among many short ones that are quicker alone is shared") {
+  const int short_ops = GENERATE(30, 300, 3000);
+  const int parts = GENERATE(2, 16);
+  const Duration long_op = GENERATE(1ms, 40ms);
+  CAPTURE(short_ops, parts, long_op.count());
+  constexpr int steps = 300;
+  Stream stream;
+  const auto start = stream.now;
+  for (int step = 0; step < steps; ++step) {
+    for (int op = 0; op < short_ops; ++op) stream.run(4us, 3us, parts);
+    stream.run(long_op / parts, long_op, parts);
+  }
+  const Duration always_sharing = steps * (short_ops * 4us + long_op / parts);
+  CHECK(std::chrono::duration<double>(stream.now - start) / always_sharing < 1.03);
 }
