@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 Times = dict[str, float]  # microseconds, by library
@@ -75,14 +76,22 @@ def race(contenders: list[Contender], job: str, rounds: int, seconds: float) -> 
     return take_turns(contenders, rounds, seconds)
 
 
+@dataclass
+class Survey:
+    mean_ratio: float  # geometric
+    times: dict[str, Times]
+
+
 def survey(
     contenders: list[Contender], jobs: dict[str, str], rounds: int, seconds: float
-) -> dict[str, Times]:
+) -> Survey:
     """Races each of many named jobs. Among hundreds, noise alone makes a few look slow, so those
-    near or below 0.9x are raced again for five times as long, and that result stands."""
-    results = {name: race(contenders, job, rounds, seconds) for name, job in jobs.items()}
-    doubtful = [name for name, times in results.items() if speed_ratio(times) < 1]
-    return results | {name: race(contenders, jobs[name], 5 * rounds, seconds) for name in doubtful}
+    that tapegrad loses are raced again for five times as long. That result stands, but the mean
+    is of the first races, which favour neither side."""
+    first = {name: race(contenders, job, rounds, seconds) for name, job in jobs.items()}
+    lost = [name for name, times in first.items() if speed_ratio(times) < 1]
+    second = {name: race(contenders, jobs[name], 5 * rounds, seconds) for name in lost}
+    return Survey(statistics.geometric_mean(map(speed_ratio, first.values())), first | second)
 
 
 def speed_ratio(times: Times) -> float:

@@ -1,8 +1,6 @@
 """Markdown tables of times and ratios."""
 
-import statistics
-
-from contenders import Times, speed_ratio
+from contenders import Survey, speed_ratio
 
 
 def print_row(*cells: str | float) -> None:
@@ -18,11 +16,11 @@ def print_header(*titles: str) -> None:
     print_row(*["---"] * len(titles))
 
 
-def print_worst_first(title: str, peer: str, results: dict[str, Times], rows: int) -> None:
+def print_worst_first(title: str, peer: str, survey: Survey, rows: int) -> None:
+    results = survey.times
     ratios = {name: speed_ratio(times) for name, times in results.items()}
     print_header(f"{title} (µs)", "tapegrad", peer, "ratio")
     for name in sorted(ratios, key=ratios.__getitem__)[:rows]:
         print_row(name, results[name]["tapegrad"], results[name][peer], f"{ratios[name]:.2f}x")
-    mean = statistics.geometric_mean(ratios.values())
     slow = sum(ratio < 0.9 for ratio in ratios.values())
-    print(f"\nGeometric mean of {len(ratios)}: {mean:.2f}x; {slow} are below 0.9x")
+    print(f"\nGeometric mean of {len(ratios)}: {survey.mean_ratio:.2f}x; {slow} are below 0.9x")

@@ -50,7 +50,9 @@ READERS: dict[str, Callable[[Path], Tensor]] = {
 WRITERS: dict[str, Callable[[Tensor, Path], None]] = {
     ".npy": lambda x, path: np.save(path, x.numpy()),
     ".safetensors": lambda x, path: save_file({"x": x}, path),
-    ".png": lambda x, path: Image.fromarray(x.permute(1, 2, 0).numpy()).save(path),
+    ".png": lambda x, path: Image.fromarray(x.permute(1, 2, 0).numpy()).save(
+        path, compress_level=1
+    ),
 }
 
 
