@@ -3,6 +3,9 @@ tapegrad_library(tensor USES fmt::fmt
 target_compile_options(tapegrad_tensor PRIVATE -ffp-contract=fast -fno-math-errno)
 # A fused multiply-add would leave the middle of linspace(-1, 1, 81) just off zero.
 set_source_files_properties(src/cpu/ramp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# GCC would make several copies of each tile's loop, which gain nothing.
+set_source_files_properties(src/cpu/gemm.cpp PROPERTIES COMPILE_OPTIONS
+                            "$<$<CXX_COMPILER_ID:GNU>:-fno-version-loops-for-strides;-fno-unswitch-loops>")
 target_compile_definitions(tapegrad_tensor PRIVATE ${tapegrad_highway_targets})
 # ThreadSanitizer cannot see inside libtbb, and would take its handing over of a task for a race.
 set_source_files_properties(src/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
