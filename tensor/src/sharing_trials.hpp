@@ -28,7 +28,7 @@ class SharingTrials {
   /// of its `parts` has run from `start` to `now`. If not, sharing resumes.
   bool allows_rest(Clock::time_point start, Clock::time_point now, int parts) {
     const Clock::duration whole = (now - start) * parts;
-    if (whole > longest_short_op) {
+    if (whole > std::max(longest_short_op, 8 * usual())) {
       // More long ops may follow, so share until what this one has lost is negligible.
       no_trial_before_ = now + 50 * (now - start);
       settle(true, latest_.size());

@@ -38,7 +38,7 @@ class Packer {
     const Tensor& weight = *task.weight;
     require_floating(op_, weight);
     require_like(weight, "gradient", *task.gradient);
-    UpdateArrays arrays{task.settings,   weight.dtype(),       weight.numel(),
+    UpdateArrays arrays{*task.settings,  weight.dtype(),       weight.numel(),
                         written(weight), read(*task.gradient), {}};
     for (int i = 0; i < slot_count(task.settings->rule); ++i) {
       require_like(weight, "slot", *task.slots[i]);
@@ -120,9 +120,10 @@ class Division {
 
 void update(std::string_view op, std::span<const UpdateTask> tasks) {
   Packer packer(op);
-  std::vector<UpdateArrays, detail::CachingAllocator<UpdateArrays>> weights;
-  weights.reserve(tasks.size());
-  for (const UpdateTask& task : tasks) weights.push_back(packer.pack(task));
+  // Sized at once, which takes back in one sweep the lines that other cores read last step.
+  std::vector<UpdateArrays, detail::CachingAllocator<UpdateArrays>> weights(tasks.size());
+  std::ranges::transform(tasks, weights.begin(),
+                         [&](const UpdateTask& task) { return packer.pack(task); });
 
   const Division division(weights);
   parallel_for(division.parts(), 1, [&](int64_t begin, int64_t end) {

@@ -37,7 +37,7 @@ HWY_INLINE void sweep(const UpdateArrays& arrays, int64_t begin, int64_t end,
   const T* gradient = static_cast<const T*>(arrays.gradient) + begin;
   std::array<T*, kernels::most_slots> slots{};
   for (size_t i = 0; i != slot_count; ++i) slots[i] = static_cast<T*>(arrays.slots[i]) + begin;
-  const Vec<T> l2 = arrays.settings->l2, shrink = arrays.settings->shrink;
+  const Vec<T> l2 = arrays.settings.l2, shrink = arrays.settings.shrink;
 
   for_each_vector<T>(end - begin, [&](auto at) {
     Vec<T> state[kernels::most_slots];
@@ -56,7 +56,7 @@ HWY_INLINE void sweep(const UpdateArrays& arrays, int64_t begin, int64_t end,
 template <class T>
 HWY_FLATTEN void update_as(const UpdateArrays& arrays, int64_t begin, int64_t end) {
   using V = Vec<T>;
-  const kernels::UpdateSettings& settings = *arrays.settings;
+  const kernels::UpdateSettings& settings = arrays.settings;
   const V rate = -settings.lr, momentum = settings.beta1;
   const V eps = std::max<double>(settings.eps, std::numeric_limits<T>::min());  // never flushed
   const MovingAverage<T> first(settings.beta1), second(settings.beta2);

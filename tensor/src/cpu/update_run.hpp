@@ -6,7 +6,7 @@ namespace tapegrad::cpu {
 
 /// An UpdateTask as packed arrays.
 struct UpdateArrays {
-  const kernels::UpdateSettings* settings;
+  kernels::UpdateSettings settings;  ///< a copy, so that another core fetches it with the rest
   DType dtype;
   int64_t count;
   void* weight;
