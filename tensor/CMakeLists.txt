@@ -2,10 +2,10 @@ tapegrad_library(tensor USES fmt::fmt
                  PRIVATE hwy::hwy nlohmann_json::nlohmann_json spdlog::spdlog TBB::tbb ZLIB::ZLIB)
 target_compile_options(tapegrad_tensor PRIVATE -ffp-contract=fast -fno-math-errno)
 # A fused multiply-add would leave the middle of linspace(-1, 1, 81) just off zero.
-set_source_files_properties(src/cpu/ramp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(src/cpu/elementwise/ramp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # GCC would make several copies of each tile's loop, which gain nothing.
-set_source_files_properties(src/cpu/gemm.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(src/cpu/gemm/gemm.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-fno-version-loops-for-strides;-fno-unswitch-loops>")
 target_compile_definitions(tapegrad_tensor PRIVATE ${tapegrad_highway_targets})
 # ThreadSanitizer cannot see inside libtbb, and would take its handing over of a task for a race.
-set_source_files_properties(src/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(src/runtime/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

@@ -3,7 +3,7 @@
 
 #include "pretend_cores.hpp"
 
-#include "team.hpp"
+#include "runtime/team.hpp"
 
 namespace {
 

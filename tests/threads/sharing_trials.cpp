@@ -1,4 +1,4 @@
-#include "sharing_trials.hpp"
+#include "runtime/sharing_trials.hpp"
 
 #include "support/testing.hpp"
 

@@ -1,0 +1,224 @@
+#include <tapegrad/tensor/kernels/elementwise.hpp>
+
+#include "cpu/elementwise/integer_math.hpp"
+#include "cpu/elementwise/map.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/elementwise/elementwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/elementwise/map-inl.hpp"
+#include "cpu/simd/math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::cpu::HWY_NAMESPACE {
+namespace {
+
+using kernels::Binary;
+using kernels::gelu_tanh_cubic;
+using kernels::gelu_tanh_linear;
+using kernels::Ternary;
+using kernels::Unary;
+
+template <class Formula, class T, class... In>
+HWY_FLATTEN void map_vectors(const MapBlock& block) {
+  for_each_chunk<lanes<T>, T, In...>(block, [](int64_t count, T* out, const In*... in) {
+    for_each_vector<T>(count, [&](auto at) { at.store(Formula{}(at.load(in)...), out); });
+  });
+}
+
+// A kernel from a formula over one, two or three vectors. Formulas capture nothing.
+template <class T, class Formula>
+MapKernel row(Formula /*formula*/) {
+  if constexpr (std::is_invocable_v<Formula, Vec<T>>) {
+    return map_vectors<Formula, T, T>;
+  } else if constexpr (std::is_invocable_v<Formula, Vec<T>, Vec<T>>) {
+    return map_vectors<Formula, T, T, T>;
+  } else {
+    return map_vectors<Formula, T, T, T, T>;
+  }
+}
+
+template <class T>
+HWY_INLINE Vec<T> sign(Vec<T> x) {
+  return select(x > 0, 1, select(x < 0, Vec<T>(-1), 0));
+}
+
+template <class T>
+HWY_INLINE Vec<T> clamp(Vec<T> x, Vec<T> low, Vec<T> high) {
+  const Vec<T> raised = select(x < low, low, x);
+  return select(raised > high, high, raised);
+}
+
+template <class T>
+HWY_INLINE Vec<T> softplus(Vec<T> x) {
+  return select(x > 0, x, 0) + log1p(exp(-abs(x)));
+}
+
+template <class T>
+HWY_INLINE Vec<T> gelu_tanh_logit(Vec<T> x) {
+  return x * fma(x * x, gelu_tanh_cubic, gelu_tanh_linear);
+}
+
+// The slope of x · sigmoid(u(x)), given u and x · u'. It avoids 1 - sigmoid(u), which cancels.
+template <class T>
+HWY_INLINE Vec<T> gated_slope(Vec<T> u, Vec<T> x_times_slope) {
+  const Vec<T> odds = exp(-abs(u));
+  const Vec<T> larger = 1 / (1 + odds), smaller = odds * larger;
+  return select(u < 0, smaller, larger) + select(odds == 0, 0, larger * smaller * x_times_slope);
+}
+
+template <class T>
+MapKernel unary_kernel(Unary function) {
+  using V = Vec<T>;
+  switch (function) {
+    case Unary::neg: return row<T>([](V x) { return -x; });
+    case Unary::abs: return row<T>([](V x) { return abs(x); });
+    case Unary::sign: return row<T>([](V x) { return sign(x); });
+    case Unary::relu: return row<T>([](V x) { return select(x < 0, 0, x); });
+    case Unary::exp: return row<T>([](V x) { return exp(x); });
+    case Unary::expm1: return row<T>([](V x) { return expm1(x); });
+    case Unary::log: return row<T>([](V x) { return log(x); });
+    case Unary::log1p: return row<T>([](V x) { return log1p(x); });
+    case Unary::sqrt: return row<T>([](V x) { return sqrt(x); });
+    case Unary::rsqrt: return row<T>([](V x) { return 1 / sqrt(x); });
+    case Unary::reciprocal: return row<T>([](V x) { return 1 / x; });
+    case Unary::cube: return row<T>([](V x) { return x * x * x; });
+    case Unary::sin: return row<T>([](V x) { return sin(x); });
+    case Unary::cos: return row<T>([](V x) { return cos(x); });
+    case Unary::erf: return row<T>([](V x) { return erf(x); });
+    case Unary::tanh: return row<T>([](V x) { return tanh(x); });
+    case Unary::sigmoid: return row<T>([](V x) { return sigmoid(x); });
+    case Unary::softplus: return row<T>([](V x) { return softplus(x); });
+    case Unary::gelu: return row<T>([](V x) { return x * Normal<T>(x).below; });
+    case Unary::gelu_tanh: return row<T>([](V x) { return x * sigmoid(gelu_tanh_logit(x)); });
+    case Unary::silu: return row<T>([](V x) { return x * sigmoid(x); });
+  }
+  return nullptr;
+}
+
+template <class T>
+MapKernel binary_kernel(Binary function) {
+  using V = Vec<T>;
+  switch (function) {
+    case Binary::add: return row<T>([](V a, V b) { return a + b; });
+    case Binary::sub: return row<T>([](V a, V b) { return a - b; });
+    case Binary::mul: return row<T>([](V a, V b) { return a * b; });
+    case Binary::div: return row<T>([](V a, V b) { return a / b; });
+    case Binary::minimum: return row<T>([](V a, V b) { return minimum(a, b); });
+    case Binary::maximum: return row<T>([](V a, V b) { return maximum(a, b); });
+    case Binary::pow: return row<T>([](V a, V b) { return pow(a, b); });
+    case Binary::leaky_relu:
+      return row<T>([](V x, V slope) { return select(x > 0, x, x * slope); });
+    case Binary::abs_backward: return row<T>([](V g, V x) { return g * sign(x); });
+    case Binary::relu_backward: return row<T>([](V g, V y) { return select(y <= 0, 0, g); });
+    case Binary::tanh_backward: return row<T>([](V g, V y) { return g * (1 - y * y); });
+    case Binary::sigmoid_backward: return row<T>([](V g, V y) { return g * y * (1 - y); });
+    case Binary::elu:
+      return row<T>([](V x, V alpha) { return select(x > 0, x, alpha * expm1(x)); });
+    case Binary::logistic_loss:
+      return row<T>([](V x, V p) { return x * select(x > 0, 1 - p, -p) + log1p(exp(-abs(x))); });
+    case Binary::softplus_backward: return row<T>([](V g, V x) { return g * sigmoid(x); });
+    case Binary::gelu_backward:
+      return row<T>([](V g, V x) {
+        const Normal<T> normal(x);
+        return g * (normal.below + x * normal.density);
+      });
+    case Binary::gelu_tanh_backward:
+      return row<T>([](V g, V x) {
+        return g * gated_slope(gelu_tanh_logit(x),
+                               x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear));
+      });
+    case Binary::silu_backward: return row<T>([](V g, V x) { return g * gated_slope(x, x); });
+  }
+  return nullptr;
+}
+
+template <class T>
+MapKernel ternary_kernel(Ternary function) {
+  using V = Vec<T>;
+  switch (function) {
+    case Ternary::clamp: return row<T>([](V x, V low, V high) { return clamp(x, low, high); });
+    case Ternary::huber:
+      return row<T>([](V a, V b, V delta) {
+        const V size = abs(a - b);
+        return select(size < delta, 0.5 * size * size, delta * (size - 0.5 * delta));
+      });
+    case Ternary::huber_slope:
+      return row<T>([](V a, V b, V delta) { return clamp(a - b, -delta, delta); });
+    case Ternary::where_less: return row<T>([](V g, V a, V b) { return select(a < b, g, 0); });
+    case Ternary::maximum_backward:
+      return row<T>([](V g, V a, V b) { return select(a < b, 0, select(a == b, g * 0.5, g)); });
+    case Ternary::leaky_relu_backward:
+      return row<T>([](V g, V x, V slope) { return select(x > 0, g, g * slope); });
+    case Ternary::elu_backward:
+      return row<T>([](V g, V x, V alpha) { return select(x > 0, g, g * alpha * exp(x)); });
+  }
+  return nullptr;
+}
+
+MapKernel find_unary(Unary function, DType dtype) {
+  return dtype == DType::f32 ? unary_kernel<float>(function) : unary_kernel<double>(function);
+}
+
+MapKernel find_binary(Binary function, DType dtype) {
+  return dtype == DType::f32 ? binary_kernel<float>(function) : binary_kernel<double>(function);
+}
+
+MapKernel find_ternary(Ternary function, DType dtype) {
+  return dtype == DType::f32 ? ternary_kernel<float>(function) : ternary_kernel<double>(function);
+}
+
+}  // namespace
+}  // namespace tapegrad::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tapegrad::cpu {
+HWY_EXPORT(find_unary);
+HWY_EXPORT(find_binary);
+HWY_EXPORT(find_ternary);
+}  // namespace tapegrad::cpu
+
+namespace tapegrad::kernels {
+
+using namespace cpu;
+
+constexpr int64_t transcendental_cost = 6;
+
+std::string_view name(Binary function) {
+  constexpr std::array<std::string_view, 7> names{"add",     "sub", "mul", "minimum",
+                                                  "maximum", "pow", "div"};
+  return function <= Binary::div ? names.at(static_cast<size_t>(function)) : "map";
+}
+
+Tensor map(Unary function, const Tensor& x) {
+  if (function >= Unary::exp) require_floating("map", x);
+  if (!is_floating(x.dtype())) return map_integers(function, x);
+  const bool transcendental = function >= Unary::exp && function != Unary::cube;
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_unary)(function, x.dtype());
+  return map_rows("map", kernel, x.dtype(), transcendental ? transcendental_cost : 1, {&x});
+}
+
+Tensor map(Binary function, const Tensor& a, const Tensor& b) {
+  const std::string_view op = name(function);
+  require_same_dtype(op, a, b);
+  if (function >= Binary::div) require_floating(op, a);
+  if (!is_floating(a.dtype())) return map_integers(function, a, b);
+  const bool transcendental = function == Binary::pow || function >= Binary::elu;
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_binary)(function, a.dtype());
+  return map_rows(op, kernel, a.dtype(), transcendental ? transcendental_cost : 1, {&a, &b});
+}
+
+Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c) {
+  const std::string_view op = function == Ternary::clamp ? "clamp" : "map";
+  require_floating(op, a);
+  require_same_dtype(op, a, b);
+  require_same_dtype(op, a, c);
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_ternary)(function, a.dtype());
+  const int64_t cost = function == Ternary::elu_backward ? transcendental_cost : 1;
+  return map_rows(op, kernel, a.dtype(), cost, {&a, &b, &c});
+}
+
+}  // namespace tapegrad::kernels
+#endif

@@ -1,0 +1,105 @@
+#include "cpu/reduce/reduce_block.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/reduce/reduce_block.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/reduce/reduce-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::cpu::HWY_NAMESPACE {
+namespace {
+
+using kernels::Reducer;
+
+template <template <class> class Fold, class T>
+void reduce_columns(const T* in, T* out, int64_t count, int64_t length, int64_t step) {
+  using F = Fold<T>;
+  for_each_vector<T>(count, [&](auto at) { at.store(F::identity, out); });
+  int64_t row = 0;
+  for (; row + 4 <= length; row += 4) {
+    const T* rows = in + row * step;
+    for_each_vector<T>(count, [&](auto at) {
+      const Vec<T> first = F::add(F::add(F::identity, at.load(rows)), at.load(rows + step));
+      const Vec<T> four = F::add(F::add(first, at.load(rows + 2 * step)), at.load(rows + 3 * step));
+      at.store(F::merge(at.load(out), four), out);
+    });
+  }
+  for (; row < length; ++row) {
+    for_each_vector<T>(
+        count, [&](auto at) { at.store(F::add(at.load(out), at.load(in + row * step)), out); });
+  }
+}
+
+template <template <class> class Fold, class T>
+void reduce_floats(const void* input, void* output, int64_t count, int64_t length, int64_t step) {
+  const auto* in = static_cast<const T*>(input);
+  auto* out = static_cast<T*>(output);
+  if (step != 1) return reduce_columns<Fold>(in, out, count, length, step);
+  for (int64_t i = 0; i < count; ++i) out[i] = fold_row<Fold>(in + i * length, length);
+}
+
+template <Reducer reducer, class T>
+void reduce_integers(const void* input, void* output, int64_t count, int64_t length, int64_t step) {
+  using Limits = std::numeric_limits<T>;
+  constexpr T identity = reducer == Reducer::min   ? Limits::max()
+                         : reducer == Reducer::max ? Limits::min()
+                                                   : 0;
+  const auto add = [](T total, T x) -> T {
+    if (reducer == Reducer::min) return std::min(total, x);
+    if (reducer == Reducer::max) return std::max(total, x);
+    return total + (reducer == Reducer::sum ? x : x * x);
+  };
+  const T* HWY_RESTRICT in = static_cast<const T*>(input);
+  T* HWY_RESTRICT out = static_cast<T*>(output);
+  if (step == 1) {
+    for (int64_t i = 0; i < count; ++i) {
+      T total = identity;
+      for (int64_t j = 0; j < length; ++j) total = add(total, in[i * length + j]);
+      out[i] = total;
+    }
+    return;
+  }
+  std::fill_n(out, count, identity);
+  for (int64_t j = 0; j < length; ++j) {
+    for (int64_t i = 0; i < count; ++i) out[i] = add(out[i], in[j * step + i]);
+  }
+}
+
+template <Reducer reducer, template <class> class Fold>
+BlockReducer for_dtype(DType dtype) {
+  if (dtype == DType::f32) return reduce_floats<Fold, float>;
+  if (dtype == DType::f64) return reduce_floats<Fold, double>;
+  if constexpr (reducer == Reducer::min || reducer == Reducer::max) {
+    return dtype == DType::i64 ? reduce_integers<reducer, int64_t>
+                               : reduce_integers<reducer, uint8_t>;
+  } else {
+    return reduce_integers<reducer, uint64_t>;  // sums wrap around
+  }
+}
+
+BlockReducer find_block_reducer(Reducer reducer, DType dtype) {
+  switch (reducer) {
+    case Reducer::sum: return for_dtype<Reducer::sum, Sum>(dtype);
+    case Reducer::sum_of_squares: return for_dtype<Reducer::sum_of_squares, SumOfSquares>(dtype);
+    case Reducer::min: return for_dtype<Reducer::min, Min>(dtype);
+    case Reducer::max: return for_dtype<Reducer::max, Max>(dtype);
+  }
+  return nullptr;
+}
+
+}  // namespace
+}  // namespace tapegrad::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tapegrad::cpu {
+
+HWY_EXPORT(find_block_reducer);
+
+BlockReducer block_reducer(kernels::Reducer reducer, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_block_reducer)(reducer, dtype);
+}
+
+}  // namespace tapegrad::cpu
+#endif

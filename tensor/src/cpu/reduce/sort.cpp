@@ -1,0 +1,139 @@
+#include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/sequence.hpp>
+#include <tapegrad/tensor/print.hpp>
+#include <tapegrad/tensor/threads.hpp>
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "core/layout.hpp"
+#include "cpu/simd/access.hpp"
+
+namespace tapegrad::kernels {
+namespace {
+
+// An item is one unsigned integer: a key that orders like the element, above the element's
+// position. So comparing is one instruction, and ties keep their order.
+__extension__ using WideItem = unsigned __int128;
+template <class T>
+using KeyOf = std::conditional_t<sizeof(T) <= 4, uint32_t, uint64_t>;
+template <class T>
+using ItemOf = std::conditional_t<sizeof(T) <= 4, uint64_t, WideItem>;
+
+template <class T>
+KeyOf<T> key_of(T value) {
+  using Key = KeyOf<T>;
+  constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
+  if constexpr (std::is_floating_point_v<T>) {
+    const Key bits = std::bit_cast<Key>(value + T{0});  // the sum turns -0 into 0
+    const Key flipped = bits ^ ((bits & sign) != 0 ? ~Key{0} : sign);
+    return std::isnan(value) ? ~Key{0} : flipped;
+  } else {
+    return static_cast<Key>(value) ^ sign;
+  }
+}
+
+// Sorts by one byte of the key at a time, and returns whichever array holds the result.
+template <class Item>
+Item* radix_sort(Item* items, Item* spare, int64_t length) {
+  constexpr size_t key_bytes = sizeof(Item) / 2;
+  const auto digit = [](Item item, size_t byte) {
+    return static_cast<uint8_t>(item >> (8 * (key_bytes + byte)));
+  };
+  std::array<std::array<uint32_t, 256>, key_bytes> counts{};
+  for (int64_t i = 0; i < length; ++i) {
+    for (size_t byte = 0; byte < key_bytes; ++byte) ++counts[byte][digit(items[i], byte)];
+  }
+  for (size_t byte = 0; byte < key_bytes; ++byte) {
+    auto& next = counts[byte];
+    if (next[digit(items[0], byte)] == length) continue;
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), uint32_t{0});
+    for (int64_t i = 0; i < length; ++i) spare[next[digit(items[i], byte)]++] = items[i];
+    std::swap(items, spare);
+  }
+  return items;
+}
+
+// `items` has room for twice `length`. Returns where they lie, in order.
+template <class Item>
+const Item* sort_all(Item* items, int64_t length) {
+  if (length >= int64_t{8 * sizeof(Item)}) return radix_sort(items, items + length, length);
+  std::sort(items, items + length);
+  return items;
+}
+
+// The elements of one line, as items.
+template <class T, bool descending>
+struct Line {
+  using Key = KeyOf<T>;
+  using Item = ItemOf<T>;
+
+  T at(int64_t i) const { return first[i * step]; }
+  Item item(int64_t i) const {
+    return Item{descending ? ~key_of(at(i)) : key_of(at(i))} << (8 * sizeof(Key)) | Key(i);
+  }
+
+  const Item* sorted(int64_t count, Item* items) const {
+    const bool wants_few = count * 16 <= length;
+    for (int64_t i = 0; i < (wants_few ? count : length); ++i) items[i] = item(i);
+    if (!wants_few) return sort_all(items, length);
+
+    // A heap of the best so far. Most elements lose to its worst in one plain comparison.
+    std::make_heap(items, items + count);
+    T worst = at(static_cast<uint32_t>(items[0]));
+    for (int64_t i = count; i < length; ++i) {
+      if ((descending ? at(i) <= worst : at(i) >= worst) || item(i) > items[0]) continue;
+      std::pop_heap(items, items + count);
+      items[count - 1] = item(i);
+      std::push_heap(items, items + count);
+      worst = at(static_cast<uint32_t>(items[0]));
+    }
+    std::sort_heap(items, items + count);
+    return items;
+  }
+
+  const T* first;
+  int64_t step, length;
+};
+
+template <class T>
+void sort_lines(const T* in, AroundAxis around, int64_t count, bool descending, int64_t* out) {
+  using Item = ItemOf<T>;
+  const int64_t length = around.length, inner = around.inner;
+  parallel_for(around.outer * inner, grain_for(32 * length), [&](int64_t begin, int64_t end) {
+    const Tensor room = Tensor::uninitialized({2, length, sizeof(Item)}, DType::u8);
+    Item* items = cpu::output<Item>(room);
+    for (int64_t line = begin; line < end; ++line) {
+      const T* from = in + line / inner * length * inner + line % inner;
+      const Item* sorted = descending ? Line<T, true>{from, inner, length}.sorted(count, items)
+                                      : Line<T, false>{from, inner, length}.sorted(count, items);
+      int64_t* to = out + line / inner * count * inner + line % inner;
+      for (int64_t i = 0; i < count; ++i) to[i * inner] = static_cast<uint32_t>(sorted[i]);
+    }
+  });
+}
+
+}  // namespace
+
+Tensor argsort(const Tensor& x, Axis along, int64_t count, bool descending) {
+  const int axis = resolve_axis("sort", along, x.shape());
+  const AroundAxis around(x.shape(), axis);
+  if (count < 0 || count > around.length) {
+    fail("topk", "k = {} is out of range for axis {} of {}", count, axis, x.shape());
+  }
+  if (around.length > UINT32_MAX) {
+    fail("sort", "axis {} of {} is longer than the limit of {}", axis, x.shape(), UINT32_MAX);
+  }
+  Shape shape = x.shape();
+  shape[axis] = count;
+  Tensor result = Tensor::uninitialized(shape, DType::i64);
+  if (result.numel() == 0) return result;
+  const Tensor packed = contiguous(x);
+  with_element_type(x.dtype(), [&]<class T>() {
+    sort_lines(cpu::input<T>(packed), around, count, descending, cpu::output<int64_t>(result));
+  });
+  return result;
+}
+
+}  // namespace tapegrad::kernels

@@ -1,0 +1,235 @@
+// Vector functions that are right for every input. Highway's hold over a stated range only.
+#if defined(TAPEGRAD_CPU_MATH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TAPEGRAD_CPU_MATH_INL
+#undef TAPEGRAD_CPU_MATH_INL
+#else
+#define TAPEGRAD_CPU_MATH_INL
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "cpu/simd/vec-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::cpu::HWY_NAMESPACE {
+
+/// A scalar function on each lane, where no vector form is accurate.
+template <class T, class Function>
+HWY_INLINE Vec<T> each_lane(Vec<T> x, Function function) {
+  T values[lanes<T>];
+  store(x, values);
+  for (T& value : values) value = function(value);
+  return load(values);
+}
+
+/// c0 + c1·x + c2·x² + ...
+template <class T, class... Rest>
+HWY_INLINE Vec<T> polynomial(Vec<T> x, Like<T> c0, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return c0;
+  } else {
+    return fma(polynomial(x, rest...), x, c0);
+  }
+}
+
+/// `x` held to where exp has just overflowed or underflowed. NaN counts as low.
+template <class T>
+HWY_INLINE Vec<T> clamp_exponent(Vec<T> x) {
+  const Vec<T> low = sizeof(T) == 4 ? -105 : -750;
+  const Vec<T> high = sizeof(T) == 4 ? 89 : 710;
+  return select(x > high, high, select(x > low, x, low));
+}
+
+HWY_INLINE Vec<double> exp(Vec<double> x) {
+  return select(is_nan(x), x, hn::Exp(Tag<double>(), clamp_exponent(x).raw));
+}
+
+/// 2ⁿ · exp(r), where x = n · log 2 + r. It is most of softmax and the activations, so it is lean.
+HWY_INLINE Vec<float> exp(Vec<float> given) {
+  // Results that underflow are not computed, as some processors would take long over them.
+  const Mask<float> vanishes = given < -104;
+  const Vec<float> x = select(vanishes, 0, select(given > 89, 89, given));
+  // This sum rounds to n, and leaves n and two exponent biases in its lowest bits.
+  constexpr float rounder = 0x1.8p23F + 254;
+  const Vec<float> rounded = fma(x, std::numbers::log2e, rounder), n = rounded - rounder;
+  constexpr double coarse_ln2 = 0x1.63p-1;  // few digits, so that its product is exact
+  const Vec<float> r = fma(n, coarse_ln2 - std::numbers::ln2, fma(n, -coarse_ln2, x));
+  // A least-squares fit for |r| up to log 2 / 2.
+  const Vec<float> small =
+      polynomial(r, 1, 1, 0.499999885, 0.166665179, 0.0416695443, 0.00836898723, 0.00137511503);
+  // 2ⁿ in two factors, since it may itself be out of range.
+  const auto bits = hn::BitCast(Tag<uint32_t>(), rounded.raw);
+  const auto first = hn::ShiftLeft<23>(hn::ShiftRight<1>(bits));
+  const auto second = hn::Sub(hn::ShiftLeft<23>(bits), first);
+  return select(vanishes, 0,
+                small * hn::BitCast(Tag<float>(), first) * hn::BitCast(Tag<float>(), second));
+}
+
+template <class T>
+HWY_INLINE Vec<T> expm1(Vec<T> x) {
+  return select(is_nan(x), x, hn::Expm1(Tag<T>(), clamp_exponent(x).raw));
+}
+
+template <class T>
+HWY_INLINE Vec<T> log(Vec<T> x) {
+  const Vec<T> outside =
+      select(x == 0, -infinity<T>, select(x < 0, std::numeric_limits<T>::quiet_NaN(), x));
+  return select(hn::And(x > 0, x < infinity<T>), Vec<T>(hn::Log(Tag<T>(), x.raw)), outside);
+}
+
+template <class T>
+HWY_INLINE Vec<T> log1p(Vec<T> x) {
+  // x / (y - 1) undoes the rounding of the sum.
+  const Vec<T> y = 1 + x;
+  return select(hn::Or(y == 1, x == infinity<T>), x, log(y) * (x / (y - 1)));
+}
+
+HWY_INLINE Vec<double> pow(Vec<double> base, Vec<double> exponent) {
+  double exponents[lanes<double>];
+  store(exponent, exponents);
+  return each_lane(base, [next = exponents](double x) mutable { return std::pow(x, *next++); });
+}
+
+/// exp(x) to 3e-10, which is enough to round it to a float.
+HWY_INLINE Vec<double> exp_for_float(Vec<double> given) {
+  const Vec<double> x = select(given > 100, 100, select(given < -110, -110, given));
+  constexpr double rounder = 0x1.8p52 + 1023;  // leaves n and its bias in the lowest bits
+  const Vec<double> rounded = fma(x, std::numbers::log2e, rounder);
+  const Vec<double> r = fma(rounded - rounder, -std::numbers::ln2, x);
+  const auto power_of_two = hn::ShiftLeft<52>(hn::BitCast(Tag<uint64_t>(), rounded.raw));
+  return polynomial(r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320) *
+         hn::BitCast(Tag<double>(), power_of_two);
+}
+
+/// exp(exponent · log |base|), through f64 because exp magnifies the rounding of its argument.
+HWY_INLINE Vec<float> magnitude_of_power(Vec<float> base, Vec<float> exponent) {
+  float bases[lanes<float>], exponents[lanes<float>];
+  double wide[lanes<float>];
+  store(abs(base), bases);
+  store(exponent, exponents);
+  const hn::Rebind<float, Tag<double>> half;
+  for (int64_t i = 0; i < lanes<float>; i += lanes<double>) {
+    const Vec<double> x = hn::PromoteTo(Tag<double>(), hn::LoadU(half, bases + i));
+    const Vec<double> y = hn::PromoteTo(Tag<double>(), hn::LoadU(half, exponents + i));
+    store(exp_for_float(y * log(x)), wide + i);
+  }
+  for (int64_t i = 0; i < lanes<float>; ++i) bases[i] = static_cast<float>(wide[i]);
+  return load(bases);
+}
+
+/// With the special cases of std::pow.
+HWY_INLINE Vec<float> pow(Vec<float> base, Vec<float> exponent) {
+  const auto is_whole = [](Vec<float> x) { return x == hn::Floor(x.raw); };
+  const Vec<float> magnitude = magnitude_of_power(base, exponent);
+  const Vec<float> of_whole =
+      select(is_whole(exponent * 0.5), magnitude, hn::CopySign(magnitude.raw, base.raw));
+  const Vec<float> of_fraction = select(hn::And((base < 0), (base > -infinity<float>)),
+                                        std::numeric_limits<float>::quiet_NaN(), magnitude);
+  const Mask<float> is_one = hn::Or(hn::Or(exponent == 0, base == 1),
+                                    hn::And(base == -1, abs(exponent) == infinity<float>));
+  return select(is_one, 1, select(is_whole(exponent), of_whole, of_fraction));
+}
+
+template <class T>
+HWY_INLINE Vec<T> tanh(Vec<T> x) {
+  return select(is_nan(x), x, hn::Tanh(Tag<T>(), select(is_nan(x), 0, x).raw));
+}
+
+template <class T>
+HWY_INLINE Vec<T> sigmoid(Vec<T> x) {
+  return 1 / (1 + exp(-x));
+}
+
+/// `fast` in the lanes where Highway's sine and cosine hold, and `exact` in the others.
+template <class T, class Fast, class Exact>
+HWY_INLINE Vec<T> trigonometric(Vec<T> x, Fast fast, Exact exact) {
+  if (!HWY_NATIVE_FMA) return each_lane(x, exact);
+  const Mask<T> holds = abs(x) < 39000;
+  const Vec<T> result = fast(select(holds, x, 0));
+  return hn::AllTrue(Tag<T>(), holds) ? result : select(holds, result, each_lane(x, exact));
+}
+
+template <class T>
+HWY_INLINE Vec<T> sin(Vec<T> x) {
+  return trigonometric(
+      x, [](Vec<T> small) -> Vec<T> { return hn::Sin(Tag<T>(), small.raw); },
+      [](T value) { return std::sin(value); });
+}
+
+template <class T>
+HWY_INLINE Vec<T> cos(Vec<T> x) {
+  return trigonometric(
+      x, [](Vec<T> small) -> Vec<T> { return hn::Cos(Tag<T>(), small.raw); },
+      [](T value) { return std::cos(value); });
+}
+
+/// erfc(|x|) to rounding, given exp(-x²): a Chebyshev fit of what that factor leaves.
+HWY_INLINE Vec<double> erfc_of_magnitude(Vec<double> x, Vec<double> bell) {
+  const Vec<double> t = 3 / (3 + abs(x));
+  return bell * t *
+         polynomial(fma(t, 2, -1), 0.3580023023627799, 0.2944648177232946, 0.19674278570136688,
+                    0.1034890873001846, 0.03984258709579048, 0.008942411541641724,
+                    -0.0004041388764543567, -0.0010113540025962042, -0.00018276988771467035,
+                    9.225929947746642e-05, 3.58537567553082e-05, -1.0132799858393907e-05,
+                    -5.823189540258242e-06, 1.5832785981908185e-06, 9.20831815363962e-07,
+                    -3.332187876352999e-07, -1.342235623905395e-07, 7.781268353141113e-08,
+                    1.3397296311787316e-08, -1.634210590555776e-08, 8.324409222917514e-10,
+                    2.1530107199808984e-09, -5.465161826892898e-10);
+}
+
+/// erfc(|x|) to within 1.5e-7 (Abramowitz and Stegun, 7.1.26), given exp(-x²).
+HWY_INLINE Vec<float> erfc_of_magnitude(Vec<float> x, Vec<float> bell) {
+  const Vec<float> t = 1 / fma(abs(x), 0.3275911, 1);
+  return bell * t *
+         polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429);
+}
+
+/// Near zero, where 1 - erfc would cancel, by its Taylor series.
+template <class T>
+HWY_INLINE Vec<T> erf(Vec<T> x) {
+  const Vec<T> square = x * x;
+  const Vec<T> tail =
+      sizeof(T) == 4 ? Vec<T>(0)
+                     : polynomial(square, -1. / 75600, 1. / 685440, -1. / 6894720, 1. / 76204800,
+                                  -1. / 918086400, 1. / 11975040000, -1. / 168129561600);
+  const Vec<T> series =
+      polynomial(square, 1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360, tail);
+  const Vec<T> magnitude = 1 - erfc_of_magnitude(x, exp(-square));
+  return select(abs(x) < 0.6, std::numbers::inv_sqrtpi * 2 * x * series,
+                hn::CopySign(magnitude.raw, x.raw));
+}
+
+/// exp(-x² / 2) to within the rounding of x², or 0 below 2⁻¹¹⁰. That is quicker than `exp`.
+HWY_INLINE Vec<float> bell_curve(Vec<float> x) {
+  const Vec<float> exponent = x * x * (-std::numbers::log2e / 2);
+  constexpr float rounder =
+      0x1.8p23F + 127;  // leaves the whole part and its bias in the lowest bits
+  const Vec<float> rounded = exponent + rounder;
+  const auto power_of_two = hn::ShiftLeft<23>(hn::BitCast(Tag<uint32_t>(), rounded.raw));
+  // A minimax fit of 2ʳ for |r| up to 1/2.
+  const Vec<float> rest = polynomial(exponent - (rounded - rounder), 1, 0.693146978, 0.240222421,
+                                     0.0555073375, 0.00967151287, 0.00132647239);
+  return select(exponent < -110, 0, rest * hn::BitCast(Tag<float>(), power_of_two));
+}
+
+HWY_INLINE Vec<double> bell_curve(Vec<double> x) { return exp(x * x * -0.5); }
+
+/// The standard normal distribution's density, and the probability that lies below x.
+template <class T>
+struct Normal {
+  HWY_INLINE explicit Normal(Vec<T> x) {
+    const Vec<T> bell = bell_curve(x);
+    density = bell * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+    const Vec<T> tail = 0.5 * erfc_of_magnitude(x * (std::numbers::sqrt2 / 2), bell);
+    below = select(x < 0, tail, 1 - tail);
+  }
+  Vec<T> density, below;
+};
+
+}  // namespace tapegrad::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
