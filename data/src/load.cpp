@@ -3,8 +3,8 @@
 #include <tapegrad/data/load.hpp>
 
 #include "classes.hpp"
-#include "csv/layout.hpp"
 #include "folders.hpp"
+#include "tables/layout.hpp"
 #include "text.hpp"
 
 namespace tapegrad::data {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pictures/plane.hpp"
+#include "images/plane.hpp"
 
 namespace tapegrad::data {
 

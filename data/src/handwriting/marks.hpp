@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pictures/plane.hpp"
+#include "images/plane.hpp"
 
 namespace tapegrad::data {
 

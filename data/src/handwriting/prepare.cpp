@@ -8,7 +8,7 @@
 #include "handwriting/filters.hpp"
 #include "handwriting/mnist_form.hpp"
 #include "handwriting/rules.hpp"
-#include "pictures/raster.hpp"
+#include "images/raster.hpp"
 
 namespace tapegrad::data {
 namespace {

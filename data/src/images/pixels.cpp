@@ -1,4 +1,4 @@
-#include "pixels.hpp"
+#include "images/pixels.hpp"
 
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>

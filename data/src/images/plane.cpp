@@ -1,4 +1,4 @@
-#include "pictures/plane.hpp"
+#include "images/plane.hpp"
 
 #include <algorithm>
 #include <cmath>

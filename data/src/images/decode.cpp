@@ -1,7 +1,7 @@
 #include <tapegrad/tensor/files.hpp>
 
 #include "byte_stream.hpp"
-#include "pictures/raster.hpp"
+#include "images/raster.hpp"
 
 namespace tapegrad::data {
 namespace {

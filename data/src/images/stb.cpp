@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "pictures/raster.hpp"
+#include "images/raster.hpp"
 
 namespace {
 

@@ -1,6 +1,6 @@
 #include <charconv>
 
-#include "pictures/raster.hpp"
+#include "images/raster.hpp"
 
 namespace tapegrad::data {
 namespace {

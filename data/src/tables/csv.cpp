@@ -7,9 +7,9 @@
 #include <map>
 
 #include "classes.hpp"
-#include "csv/layout.hpp"
-#include "csv/numbers.hpp"
-#include "pixels.hpp"
+#include "images/pixels.hpp"
+#include "tables/layout.hpp"
+#include "tables/numbers.hpp"
 
 namespace tapegrad::data {
 namespace {

@@ -5,7 +5,7 @@
 #include "byte_stream.hpp"
 #include "classes.hpp"
 #include "folders.hpp"
-#include "pixels.hpp"
+#include "images/pixels.hpp"
 #include "text.hpp"
 
 namespace tapegrad::data {

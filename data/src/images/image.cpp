@@ -6,8 +6,8 @@
 
 #include <cmath>
 
-#include "pictures/plane.hpp"
-#include "pictures/raster.hpp"
+#include "images/plane.hpp"
+#include "images/raster.hpp"
 
 namespace tapegrad::data {
 namespace {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <optional>
 
-#include "csv/rows.hpp"
+#include "tables/rows.hpp"
 
 namespace tapegrad::data {
 

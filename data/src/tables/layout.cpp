@@ -1,4 +1,4 @@
-#include "csv/layout.hpp"
+#include "tables/layout.hpp"
 
 #include <fmt/ranges.h>
 

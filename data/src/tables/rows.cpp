@@ -1,4 +1,4 @@
-#include "csv/rows.hpp"
+#include "tables/rows.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include <libexif/exif-data.h>
 
-#include "pictures/raster.hpp"
+#include "images/raster.hpp"
 
 namespace tapegrad::data {
 namespace {
