@@ -3,8 +3,7 @@ find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 # Everything but main, so that the tests can link it too.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(digits_core STATIC ${sources})
 target_include_directories(digits_core PUBLIC .)
 target_link_libraries(digits_core PUBLIC tapegrad::tapegrad nlohmann_json::nlohmann_json
@@ -14,11 +13,11 @@ target_compile_options(digits_core PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 tapegrad_compile_options(digits_core)
 if(TARGET tapegrad::mpi)
   target_link_libraries(digits_core PRIVATE tapegrad::mpi)
-  set_source_files_properties(ranks.cpp PROPERTIES COMPILE_DEFINITIONS DIGITS_WITH_MPI)
+  set_source_files_properties(train/ranks.cpp PROPERTIES COMPILE_DEFINITIONS DIGITS_WITH_MPI)
 endif()
 
 file(GLOB sample_files sample/*.gz)
-set_source_files_properties(bundled.cpp PROPERTIES OBJECT_DEPENDS "${sample_files}"
+set_source_files_properties(common/bundled.cpp PROPERTIES OBJECT_DEPENDS "${sample_files}"
                             COMPILE_DEFINITIONS SAMPLE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/sample")
 
 add_executable(digits main.cpp)

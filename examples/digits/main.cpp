@@ -1,4 +1,4 @@
-// The command line of `digits`. The commands themselves are in the files named after them.
+// The command line of `digits`. The commands themselves are in the folders named after them.
 #include <tapegrad/tensor/threads.hpp>
 #include <tapegrad/train/ranks.hpp>
 
@@ -10,12 +10,15 @@
 #include <charconv>
 #include <csignal>
 
-#include "commands.hpp"
-#include "compare.hpp"
-#include "download.hpp"
-#include "optimizers.hpp"
-#include "pictures.hpp"
-#include "recipe.hpp"
+#include "common/exit_status.hpp"
+#include "common/images.hpp"
+#include "common/optimizers.hpp"
+#include "common/recipe.hpp"
+#include "compare/compare.hpp"
+#include "download/download.hpp"
+#include "eval/eval.hpp"
+#include "predict/predict.hpp"
+#include "train/train.hpp"
 
 namespace digits {
 namespace {

@@ -1,4 +1,4 @@
-#include "download.hpp"
+#include "download/download.hpp"
 
 #include <arpa/inet.h>
 #include <sys/socket.h>

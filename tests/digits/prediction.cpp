@@ -1,8 +1,8 @@
 #include <tapegrad/autograd.hpp>
 #include <tapegrad/data.hpp>
 
-#include "bundled.hpp"
-#include "output.hpp"
+#include "common/bundled.hpp"
+#include "common/output.hpp"
 #include "program.hpp"
 
 using namespace tapegrad;

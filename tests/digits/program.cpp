@@ -8,7 +8,7 @@
 
 #include <sstream>
 
-#include "output.hpp"
+#include "common/output.hpp"
 
 namespace digits::testing {
 

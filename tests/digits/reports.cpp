@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "compare.hpp"
-#include "compare_claim.hpp"
-#include "report.hpp"
+#include "compare/claim.hpp"
+#include "compare/compare.hpp"
 #include "support/testing.hpp"
+#include "train/report.hpp"
 
 using namespace digits;
 

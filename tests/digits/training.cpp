@@ -5,8 +5,8 @@
 #include <csignal>
 #include <thread>
 
+#include "common/recipe.hpp"
 #include "program.hpp"
-#include "recipe.hpp"
 
 using namespace digits;
 using namespace digits::testing;
