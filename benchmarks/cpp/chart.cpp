@@ -1,6 +1,6 @@
 // Draws the README's chart: bench_chart FILE WORKLOAD=RATIO...
 
-#include <tapegrad/train.hpp>
+#include <tapegrad/plot.hpp>
 
 int main(int argc, char** argv) {
   using namespace tapegrad;

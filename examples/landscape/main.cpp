@@ -2,7 +2,7 @@
 
 #include <tapegrad/autograd.hpp>
 #include <tapegrad/optim.hpp>
-#include <tapegrad/train/plot_page.hpp>
+#include <tapegrad/plot/page.hpp>
 
 #include "surfaces.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tapegrad/train/plot_contours.hpp>
+#include <tapegrad/plot/contours.hpp>
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tapegrad/train/plot_page.hpp>
+#include <tapegrad/plot/page.hpp>
 
 #include "compare/claim.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tapegrad/train/plot.hpp>
+#include <tapegrad/plot/charts.hpp>
 
 #include <functional>
 

@@ -1,6 +1,7 @@
 #include "train/report.hpp"
 
 #include <tapegrad/autograd.hpp>
+#include <tapegrad/plot.hpp>
 #include <tapegrad/train.hpp>
 
 #include <cmath>

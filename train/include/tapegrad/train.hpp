@@ -5,9 +5,6 @@
 #include <tapegrad/train/fit.hpp>
 #include <tapegrad/train/history.hpp>
 #include <tapegrad/train/metrics.hpp>
-#include <tapegrad/train/plot.hpp>
-#include <tapegrad/train/plot_contours.hpp>
-#include <tapegrad/train/plot_page.hpp>
 #include <tapegrad/train/progress.hpp>
 #include <tapegrad/train/ranks.hpp>
 #include <tapegrad/train/step.hpp>

@@ -1,0 +1,1 @@
+tapegrad_library(plot USES tapegrad::tensor)

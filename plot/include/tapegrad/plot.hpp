@@ -1,0 +1,5 @@
+#pragma once
+
+#include <tapegrad/plot/charts.hpp>
+#include <tapegrad/plot/contours.hpp>
+#include <tapegrad/plot/page.hpp>
