@@ -65,6 +65,7 @@ void Module::train(bool training) {
 }
 
 bool Module::is_training() const {
+  if (tapegrad::detail::context.settings.evaluating) return false;
   if (!listed_.load(std::memory_order_relaxed)) audit_mode_read(*this, training_);
   return training_;
 }

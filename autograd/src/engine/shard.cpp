@@ -1,19 +1,18 @@
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/autograd/shard.hpp>
+#include <tapegrad/tensor/context.hpp>
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 
 #include <utility>
 
 namespace tapegrad {
-namespace {
-thread_local constinit const BatchShard* innermost_shard = nullptr;
-}  // namespace
 
-ShardScope::ShardScope(const BatchShard* shard) : outer_(std::exchange(innermost_shard, shard)) {}
-ShardScope::~ShardScope() { innermost_shard = outer_; }
+ShardScope::ShardScope(const BatchShard* shard)
+    : outer_(std::exchange(detail::context.settings.shard, shard)) {}
+ShardScope::~ShardScope() { detail::context.settings.shard = outer_; }
 
-const BatchShard* current_shard() { return innermost_shard; }
+const BatchShard* current_shard() { return detail::context.settings.shard; }
 
 Tensor sum_over_shards(const Tensor& x, const BatchShard& shard) {
   std::vector<double> values = x.to_vector<double>();

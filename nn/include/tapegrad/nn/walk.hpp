@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tapegrad/nn/module.hpp>
+#include <tapegrad/tensor/context.hpp>
 
 #include <functional>
 
@@ -34,6 +35,15 @@ class ModeScope {
 
  private:
   std::vector<std::pair<Module*, bool>> found_;
+  tapegrad::detail::ScopedValue<bool> evaluating_{tapegrad::detail::context.settings.evaluating,
+                                                  false};
+};
+
+/// While it lives, every module acts on this thread as in evaluation mode. It changes no model, so
+/// other threads may go on using them. A `ModeScope` inside it takes precedence.
+class EvalScope {
+  tapegrad::detail::ScopedValue<bool> evaluating_{tapegrad::detail::context.settings.evaluating,
+                                                  true};
 };
 
 }  // namespace tapegrad::nn
