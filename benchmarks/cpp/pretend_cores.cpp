@@ -3,7 +3,7 @@
 
 #include "pretend_cores.hpp"
 
-#include "runtime/team.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace {
 

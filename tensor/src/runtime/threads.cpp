@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "runtime/team.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace tapegrad {
 namespace {

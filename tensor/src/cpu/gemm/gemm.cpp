@@ -4,7 +4,7 @@
 
 #include "core/layout.hpp"
 #include "cpu/simd/access.hpp"
-#include "runtime/team.hpp"
+#include "runtime/thread_pool.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/gemm/gemm.cpp"

@@ -1,4 +1,4 @@
-#include "runtime/team.hpp"
+#include "runtime/thread_pool.hpp"
 
 #include <hwy/cache_control.h>
 
