@@ -19,6 +19,14 @@ Shape weight_shape(std::string_view layer, int64_t whole, int64_t split, Size2d 
   return {whole, split / groups, window.rows.size, window.columns.size};
 }
 
+template <class Size>
+ConvOptions<Size> op_options(const ConvLayerOptions<Size>& options) {
+  return {.stride = options.stride,
+          .padding = options.padding,
+          .dilation = options.dilation,
+          .groups = options.groups};
+}
+
 }  // namespace
 
 ConvLayer::ConvLayer(const Shape& weight_shape, int64_t out_channels, bool has_bias) {
@@ -37,7 +45,7 @@ Conv1d::Conv1d(Integer in_channels, Integer out_channels, Integer kernel_size,
     : ConvLayer(
           weight_shape("Conv1d", out_channels, in_channels, kernel_size, options).subrange(0, 3),
           out_channels, options.bias),
-      options_{options.stride, options.padding, options.dilation, options.groups} {}
+      options_(op_options(options)) {}
 
 Tensor Conv1d::forward(const Tensor& x) const { return conv1d(x, weight, bias, options_); }
 
@@ -45,7 +53,7 @@ Conv2d::Conv2d(Integer in_channels, Integer out_channels, Size2d kernel_size,
                const Conv2dOptions& options)
     : ConvLayer(weight_shape("Conv2d", out_channels, in_channels, kernel_size, options),
                 out_channels, options.bias),
-      options_{options.stride, options.padding, options.dilation, options.groups} {}
+      options_(op_options(options)) {}
 
 Tensor Conv2d::forward(const Tensor& x) const { return conv2d(x, weight, bias, options_); }
 
@@ -53,8 +61,11 @@ ConvTranspose2d::ConvTranspose2d(Integer in_channels, Integer out_channels, Size
                                  const ConvTranspose2dOptions& options)
     : ConvLayer(weight_shape("ConvTranspose2d", in_channels, out_channels, kernel_size, options),
                 out_channels, options.bias),
-      options_{options.stride, options.padding, options.output_padding, options.groups,
-               options.dilation} {}
+      options_{.stride = options.stride,
+               .padding = options.padding,
+               .output_padding = options.output_padding,
+               .groups = options.groups,
+               .dilation = options.dilation} {}
 
 Tensor ConvTranspose2d::forward(const Tensor& x) const {
   return conv_transpose2d(x, weight, bias, options_);

@@ -12,9 +12,11 @@ void Sequential::visit(Visitor& v) {
   for (size_t i = 0; i < layers_.size(); ++i) v(std::to_string(i), *layers_[i].layer);
 }
 
-Layer& Sequential::at(size_t position) const {
-  if (position >= size()) fail("Sequential", "there is no layer {} among {}", position, size());
-  return *layers_[position].layer;
+Layer& Sequential::at(int64_t position) const {
+  const int64_t count = std::ssize(layers_);
+  if (position < -count || position >= count)
+    fail("Sequential", "there is no layer {} among {}", position, count);
+  return *layers_[position < 0 ? position + count : position].layer;
 }
 
 }  // namespace tapegrad::nn

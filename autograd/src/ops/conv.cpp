@@ -103,9 +103,11 @@ int64_t transposed_size(std::string_view op, const kernels::WindowAxis& axis, in
 Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
               const ConvOptions<Integer>& options) {
   check_operands("conv1d", 1, false, x, weight, bias, options.groups);
-  return convolve_images(
-      "conv1d", 1, x, unsqueeze(weight, 2), bias,
-      {{1, options.stride}, {0, options.padding}, {1, options.dilation}, options.groups});
+  return convolve_images("conv1d", 1, x, unsqueeze(weight, 2), bias,
+                         {.stride = {1, options.stride},
+                          .padding = {0, options.padding},
+                          .dilation = {1, options.dilation},
+                          .groups = options.groups});
 }
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias,

@@ -68,6 +68,7 @@ Tensor layer_norm(const Tensor& x, const Shape& normalized_shape, const Tensor& 
 
 Tensor rms_norm(const Tensor& x, const Shape& normalized_shape, const Tensor& weight,
                 std::optional<double> eps) {
+  require_floating("rms_norm", x);
   const double machine_epsilon = with_floating_type(
       x.dtype(), []<class T>() -> double { return std::numeric_limits<T>::epsilon(); });
   return normalize("rms_norm", normalized_shape,

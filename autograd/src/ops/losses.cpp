@@ -62,8 +62,8 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, HuberLossOptions op
   const auto [a, b] = promote(input, target);
   const Tensor bound = full({}, delta, a.dtype());
   const auto slope_times = [a = a, b = b, bound, delta](const Tensor& g) {
-    return g *
-           (is_recording() ? clamp(a - b, -delta, delta) : map(Ternary::huber_slope, a, b, bound));
+    return g * (is_recording() ? clamp(a - b, -delta, delta)
+                               : map(Ternary::huber_derivative, a, b, bound));
   };
   const Tensor terms = record("huber_loss", map(Ternary::huber, a, b, bound), wrt(a, slope_times),
                               wrt(b, [=](const Tensor& g) { return -slope_times(g); }));

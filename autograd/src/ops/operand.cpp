@@ -18,7 +18,7 @@ DType result_type(const Operand& a, const Operand& b) {
     return is_floating(x.dtype()) ? 2 : x.dtype() == DType::boolean ? 0 : 1;
   };
   if (kind(a) == kind(b) && rank(a) != rank(b)) return rank(a) > rank(b) ? a.dtype() : b.dtype();
-  return std::max(a.dtype(), b.dtype());
+  return promote_types(a.dtype(), b.dtype());
 }
 
 Tensor to(const Tensor& x, DType dtype) {
@@ -26,6 +26,6 @@ Tensor to(const Tensor& x, DType dtype) {
   return record("to", kernels::cast(x, dtype), wrt(x, std::identity()));
 }
 
-Tensor to_floating(const Tensor& x) { return to(x, std::max(x.dtype(), DType::f32)); }
+Tensor to_floating(const Tensor& x) { return to(x, promote_types(x.dtype(), DType::f32)); }
 
 }  // namespace tapegrad

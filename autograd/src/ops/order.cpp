@@ -71,30 +71,30 @@ Tensor min(const Tensor& x) {
   return shared_extreme("min", Reducer::min, x, Axes::all(x.dim()), false);
 }
 
-Tensor amax(const Tensor& x, const Axes& axes, bool keepdim) {
+Tensor amax(const Tensor& x, const Axes& axes, Flag keepdim) {
   return shared_extreme("amax", Reducer::max, x, axes, keepdim);
 }
 
-Tensor amin(const Tensor& x, const Axes& axes, bool keepdim) {
+Tensor amin(const Tensor& x, const Axes& axes, Flag keepdim) {
   return shared_extreme("amin", Reducer::min, x, axes, keepdim);
 }
 
-ValuesAndIndices max(const Tensor& x, Axis axis, bool keepdim) {
+ValuesAndIndices max(const Tensor& x, Axis axis, Flag keepdim) {
   return first_extreme("max", Reducer::max, x, axis, keepdim);
 }
 
-ValuesAndIndices min(const Tensor& x, Axis axis, bool keepdim) {
+ValuesAndIndices min(const Tensor& x, Axis axis, Flag keepdim) {
   return first_extreme("min", Reducer::min, x, axis, keepdim);
 }
 
 Tensor argmax(const Tensor& x) { return argmax(kernels::reshape(x, {x.numel()}), 0); }
 Tensor argmin(const Tensor& x) { return argmin(kernels::reshape(x, {x.numel()}), 0); }
 
-Tensor argmax(const Tensor& x, Axis axis, bool keepdim) {
+Tensor argmax(const Tensor& x, Axis axis, Flag keepdim) {
   return extreme_position("argmax", Reducer::max, x, axis, keepdim);
 }
 
-Tensor argmin(const Tensor& x, Axis axis, bool keepdim) {
+Tensor argmin(const Tensor& x, Axis axis, Flag keepdim) {
   return extreme_position("argmin", Reducer::min, x, axis, keepdim);
 }
 

@@ -159,10 +159,10 @@ Blend resizing(int64_t inputs, int64_t size, const InterpolateOptions& options) 
 
 Tensor max_pool1d(const Tensor& x, Integer kernel_size, const MaxPoolOptions<Integer>& options) {
   return max_pool("max_pool1d", 1, x, {1, kernel_size},
-                  {Size2d{1, options.stride.value_or(kernel_size)},
-                   {0, options.padding},
-                   {1, options.dilation},
-                   options.ceil_mode});
+                  {.stride = Size2d{1, options.stride.value_or(kernel_size)},
+                   .padding = {0, options.padding},
+                   .dilation = {1, options.dilation},
+                   .ceil_mode = options.ceil_mode});
 }
 
 Tensor max_pool2d(const Tensor& x, Size2d kernel_size, const MaxPoolOptions<Size2d>& options) {
@@ -171,10 +171,10 @@ Tensor max_pool2d(const Tensor& x, Size2d kernel_size, const MaxPoolOptions<Size
 
 Tensor avg_pool1d(const Tensor& x, Integer kernel_size, const AvgPoolOptions<Integer>& options) {
   return avg_pool("avg_pool1d", 1, x, {1, kernel_size},
-                  {Size2d{1, options.stride.value_or(kernel_size)},
-                   {0, options.padding},
-                   options.ceil_mode,
-                   options.count_include_pad});
+                  {.stride = Size2d{1, options.stride.value_or(kernel_size)},
+                   .padding = {0, options.padding},
+                   .ceil_mode = options.ceil_mode,
+                   .count_include_pad = options.count_include_pad});
 }
 
 Tensor avg_pool2d(const Tensor& x, Size2d kernel_size, const AvgPoolOptions<Size2d>& options) {

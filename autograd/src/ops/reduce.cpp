@@ -71,7 +71,7 @@ Tensor running_sum(const Tensor& x, int axis, bool reversed) {
 
 Tensor sum(const Tensor& x) { return sum(x, every_axis(x)); }
 
-Tensor sum(const Tensor& x, const Axes& axes, bool keepdim) {
+Tensor sum(const Tensor& x, const Axes& axes, Flag keepdim) {
   const ReducedAxes over("sum", x, axes, keepdim);
   return record(
       "sum", over.reduce(Reducer::sum, x),
@@ -92,7 +92,7 @@ Tensor sum_to_size(const Tensor& x, const Shape& shape) {
 
 Tensor mean(const Tensor& x) { return mean(x, every_axis(x)); }
 
-Tensor mean(const Tensor& x, const Axes& axes, bool keepdim) {
+Tensor mean(const Tensor& x, const Axes& axes, Flag keepdim) {
   require_floating("mean", x);
   const ReducedAxes over("mean", x, axes, keepdim);
   return record("mean", divided(over.reduce(Reducer::sum, x), over.count),
@@ -103,13 +103,13 @@ Tensor mean(const Tensor& x, const Axes& axes, bool keepdim) {
 
 Tensor var(const Tensor& x) { return var(x, every_axis(x)); }
 
-Tensor var(const Tensor& x, const Axes& axes, Integer correction, bool keepdim) {
+Tensor var(const Tensor& x, const Axes& axes, Correction correction, Flag keepdim) {
   return variance("var", x, axes, correction, keepdim);
 }
 
 Tensor stddev(const Tensor& x) { return stddev(x, every_axis(x)); }
 
-Tensor stddev(const Tensor& x, const Axes& axes, Integer correction, bool keepdim) {
+Tensor stddev(const Tensor& x, const Axes& axes, Correction correction, Flag keepdim) {
   const Tensor squared = variance("std", x, axes, correction, keepdim);
   return record(
       "std", map(Unary::sqrt, squared),
@@ -118,7 +118,7 @@ Tensor stddev(const Tensor& x, const Axes& axes, Integer correction, bool keepdi
 
 Tensor logsumexp(const Tensor& x) { return logsumexp(x, every_axis(x)); }
 
-Tensor logsumexp(const Tensor& input, const Axes& axes, bool keepdim) {
+Tensor logsumexp(const Tensor& input, const Axes& axes, Flag keepdim) {
   const Tensor x = to_floating(input);
   const ReducedAxes over("logsumexp", x, axes, keepdim);
   if (over.count == 0) return log(sum(x, axes, keepdim));
@@ -130,7 +130,7 @@ Tensor logsumexp(const Tensor& input, const Axes& axes, bool keepdim) {
 
 Tensor norm(const Tensor& x, double p) { return norm(x, p, every_axis(x)); }
 
-Tensor norm(const Tensor& x, double p, const Axes& axes, bool keepdim) {
+Tensor norm(const Tensor& x, double p, const Axes& axes, Flag keepdim) {
   require_floating("norm", x);
   const ReducedAxes over("norm", x, axes, keepdim);
   if (p == 2) return euclidean_norm(x, over);
@@ -143,11 +143,11 @@ Tensor norm(const Tensor& x, double p, const Axes& axes, bool keepdim) {
 Tensor any(const Tensor& x) { return any(x, every_axis(x)); }
 Tensor all(const Tensor& x) { return all(x, every_axis(x)); }
 
-Tensor any(const Tensor& x, const Axes& axes, bool keepdim) {
+Tensor any(const Tensor& x, const Axes& axes, Flag keepdim) {
   return reduce_truth("any", Reducer::max, x, axes, keepdim);
 }
 
-Tensor all(const Tensor& x, const Axes& axes, bool keepdim) {
+Tensor all(const Tensor& x, const Axes& axes, Flag keepdim) {
   return reduce_truth("all", Reducer::min, x, axes, keepdim);
 }
 

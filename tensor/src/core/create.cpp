@@ -36,7 +36,8 @@ Tensor zeros_like(const Tensor& like) { return full_like(like, 0); }
 Tensor ones_like(const Tensor& like) { return full_like(like, 1); }
 
 Tensor arange(Scalar start, Scalar end, Scalar step, std::optional<DType> dtype) {
-  const DType natural = std::max({start.dtype(), end.dtype(), step.dtype(), DType::i64});
+  const DType natural = promote_types(promote_types(start.dtype(), end.dtype()),
+                                      promote_types(step.dtype(), DType::i64));
   const auto count_in = [&]<class Wide>() {
     const auto first = start.as<Wide>();
     const auto stride = step.as<Wide>();
@@ -93,7 +94,7 @@ Literal::Literal(std::initializer_list<Literal> items) {
 
 Tensor tensor(const Literal& literal, std::optional<DType> dtype) {
   DType widest = literal.numbers_.empty() ? DType::f32 : DType::boolean;
-  for (const Scalar& number : literal.numbers_) widest = std::max(widest, number.dtype());
+  for (const Scalar& number : literal.numbers_) widest = promote_types(widest, number.dtype());
   return cpu::generate(literal.shape_, dtype.value_or(widest),
                        [&]<class T>(int64_t i) { return literal.numbers_[i].as<T>(); });
 }

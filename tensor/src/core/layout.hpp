@@ -55,7 +55,7 @@ struct StridedLoop {
   int64_t step(size_t n) const { return strides[n].back(); }
 
   /// The stride of operand `n` from one run of a block to the next.
-  int64_t row_stride(size_t n) const { return shape.size() > 1 ? strides[n][shape.size() - 2] : 0; }
+  int64_t row_stride(size_t n) const { return shape.size() > 1 ? strides[n][-2] : 0; }
 
   /// Where element `position` of the walk lies in each operand.
   Offsets offsets_at(int64_t position) const {
@@ -89,10 +89,12 @@ struct StridedLoop {
   /// The same with a call of `body(offsets, count)` for each run.
   template <class Body>
   void for_each_run(int64_t begin, int64_t end, const Body& body) const {
+    Offsets row_strides;
+    for (size_t n = 0; n < N; ++n) row_strides[n] = row_stride(n);
     for_each_block(begin, end, [&](Offsets offsets, int64_t rows, int64_t count) {
       for (int64_t row = 0; row < rows; ++row) {
         body(offsets, count);
-        for (size_t n = 0; n < N; ++n) offsets[n] += row_stride(n);
+        for (size_t n = 0; n < N; ++n) offsets[n] += row_strides[n];
       }
     });
   }
@@ -106,8 +108,8 @@ struct StridedLoop {
     for (Strides& operand : strides) operand.push_back(1);
   }
   void move_along(int axis, int64_t steps, Shape& index, Offsets& offsets) const {
-    index[axis] += steps;
-    for (size_t n = 0; n < N; ++n) offsets[n] += steps * strides[n][axis];
+    index.begin()[axis] += steps;  // unchecked, as this is the inner loop of every strided op
+    for (size_t n = 0; n < N; ++n) offsets[n] += steps * strides[n].begin()[axis];
   }
   Offsets locate(int64_t position, Shape& index) const {
     Offsets offsets{};

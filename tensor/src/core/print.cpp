@@ -36,8 +36,18 @@ std::string format_nested(const Tensor& x, size_t indent, bool shorten) {
 }  // namespace
 
 std::string_view to_string(DType dtype) {
-  constexpr std::array<std::string_view, 5> names{"bool", "u8", "i64", "f32", "f64"};
-  return names.at(static_cast<size_t>(dtype));
+  switch (dtype) {
+    case DType::boolean: return "bool";
+    case DType::u8: return "u8";
+    case DType::i64: return "i64";
+    case DType::f32: return "f32";
+    case DType::f64: return "f64";
+  }
+  return "an unknown dtype";
+}
+
+void detail::throw_unexpected_dtype(DType dtype, std::string_view expected) {
+  fail("dtype", "expected {}, but got {}", expected, dtype);
 }
 
 std::string to_string(const Shape& shape) {

@@ -5,19 +5,25 @@ namespace tapegrad {
 
 void Shape::throw_too_many_axes() { fail("shape", "a tensor has at most {} axes", max_rank); }
 
-void Shape::insert(int axis, int64_t size) {
-  push_back(size);
-  for (int i = this->size() - 1; i > axis; --i) std::swap(sizes_[i], sizes_[i - 1]);
+void Shape::throw_no_such_axis(int64_t axis) const {
+  fail("shape", "axis {} is out of range for shape {}", axis, *this);
 }
 
-void Shape::erase(int axis) {
-  for (int i = axis + 1; i < size(); ++i) sizes_[i - 1] = sizes_[i];
+void Shape::insert(Axis axis, int64_t size) {
+  const int64_t position = checked(axis, rank_ + 1);
+  push_back(size);
+  for (int64_t i = rank_ - 1; i > position; --i) std::swap(sizes_[i], sizes_[i - 1]);
+}
+
+void Shape::erase(Axis axis) {
+  for (int64_t i = checked(axis, rank_) + 1; i < rank_; ++i) sizes_[i - 1] = sizes_[i];
   --rank_;
 }
 
-Shape Shape::subrange(int first, int last) const {
+Shape Shape::subrange(Axis first, Axis last) const {
+  const int64_t stop = checked(last, rank_ + 1);
   Shape part;
-  for (int axis = first; axis < last; ++axis) part.push_back(sizes_[axis]);
+  for (int64_t axis = checked(first, rank_ + 1); axis < stop; ++axis) part.push_back(sizes_[axis]);
   return part;
 }
 

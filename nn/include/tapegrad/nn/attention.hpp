@@ -9,12 +9,14 @@ namespace tapegrad::nn {
 /// What each of L queries may not see of S keys. As in PyTorch's layers, a bool mask hides where
 /// it is true, and any other is added to the scores. All three combine.
 struct AttentionMasks {
+  OptionsNeedNames need_names{};
   Tensor key_padding_mask{};  ///< [N, S]
   Tensor attn_mask{};         ///< [L, S] or [N·heads, L, S]
   bool is_causal = false;     ///< query i sees keys 0 to i; it needs no mask
 };
 
 struct MultiheadAttentionOptions {
+  OptionsNeedNames need_names{};
   double dropout = 0;  ///< of the attention weights
   bool bias = true;
   std::optional<int64_t> kdim{}, vdim{};  ///< the widths of keys and values, if not `embed_dim`

@@ -8,6 +8,7 @@ namespace tapegrad::nn {
 
 template <class Size>
 struct ConvLayerOptions {
+  OptionsNeedNames need_names{};
   Size stride = 1;
   Size padding = 0;
   Size dilation = 1;
@@ -18,6 +19,7 @@ using Conv1dOptions = ConvLayerOptions<Integer>;
 using Conv2dOptions = ConvLayerOptions<Size2d>;
 
 struct ConvTranspose2dOptions {
+  OptionsNeedNames need_names{};
   Size2d stride = 1;
   Size2d padding = 0;
   Size2d output_padding = 0;

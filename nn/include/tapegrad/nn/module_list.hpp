@@ -32,8 +32,9 @@ class ModuleList : public Module {
   Item& add(const Item& item) { return add(nn::clone(item)); }
 
   size_t size() const { return items_.size(); }
-  Item& operator[](size_t position) { return items_[checked(position)]; }
-  const Item& operator[](size_t position) const { return items_[checked(position)]; }
+  /// A negative position counts from the end.
+  Item& operator[](Integer position) { return items_[checked(position)]; }
+  const Item& operator[](Integer position) const { return items_[checked(position)]; }
   auto begin() { return items_.begin(); }
   auto end() { return items_.end(); }
   auto begin() const { return items_.begin(); }
@@ -44,9 +45,11 @@ class ModuleList : public Module {
   }
 
  private:
-  size_t checked(size_t position) const {
-    if (position >= size()) fail("ModuleList", "there is no module {} among {}", position, size());
-    return position;
+  size_t checked(int64_t position) const {
+    const int64_t count = std::ssize(items_);
+    if (position < -count || position >= count)
+      fail("ModuleList", "there is no module {} among {}", position, count);
+    return static_cast<size_t>(position < 0 ? position + count : position);
   }
 
   std::deque<Item> items_;  // adding one moves no other

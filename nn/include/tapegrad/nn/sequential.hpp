@@ -38,8 +38,9 @@ class Sequential : public Layer {
   }
 
   size_t size() const { return layers_.size(); }
-  Layer& operator[](size_t position) { return at(position); }
-  const Layer& operator[](size_t position) const { return at(position); }
+  /// A negative position counts from the end.
+  Layer& operator[](Integer position) { return at(position); }
+  const Layer& operator[](Integer position) const { return at(position); }
 
   Tensor forward(const Tensor& x) const override;
   void visit(Visitor& v) override;
@@ -66,7 +67,7 @@ class Sequential : public Layer {
     }
   }
 
-  Layer& at(size_t position) const;
+  Layer& at(int64_t position) const;
 
   std::vector<Slot> layers_;
 };

@@ -7,8 +7,12 @@
 
 namespace tapegrad {
 
-/// Element types, ordered so that the larger of two is the one they promote to.
+/// Element types. Their order means nothing.
 enum class DType : uint8_t { boolean, u8, i64, f32, f64 };
+
+namespace detail {
+[[noreturn, gnu::cold]] void throw_unexpected_dtype(DType dtype, std::string_view expected);
+}  // namespace detail
 
 template <class T>
 concept Number = std::is_arithmetic_v<T>;
@@ -27,7 +31,7 @@ constexpr DType dtype_of() {
   return std::is_same_v<T, float> ? DType::f32 : DType::f64;
 }
 
-constexpr bool is_floating(DType dtype) { return dtype >= DType::f32; }
+constexpr bool is_floating(DType dtype) { return dtype == DType::f32 || dtype == DType::f64; }
 
 /// A cast that is defined for every value: NaN, or a float too large for an integer, gives 0.
 template <Element To, Number From>
@@ -49,20 +53,29 @@ constexpr decltype(auto) with_element_type(DType dtype, Body&& body) {
     case DType::u8: return body.template operator()<uint8_t>();
     case DType::i64: return body.template operator()<int64_t>();
     case DType::f32: return body.template operator()<float>();
-    default: return body.template operator()<double>();
+    case DType::f64: return body.template operator()<double>();
   }
+  detail::throw_unexpected_dtype(dtype, "a known dtype");
 }
 
-/// The same, for a dtype known to be f32 or f64.
+/// The same for f32 and f64. Throws on any other dtype.
 template <class Body>
 constexpr decltype(auto) with_floating_type(DType dtype, Body&& body) {
   if (dtype == DType::f32) return body.template operator()<float>();
-  return body.template operator()<double>();
+  if (dtype == DType::f64) return body.template operator()<double>();
+  detail::throw_unexpected_dtype(dtype, "f32 or f64");
 }
 
 /// Bytes in one element.
 constexpr int64_t size_of(DType dtype) {
   return with_element_type(dtype, []<class T>() { return int64_t{sizeof(T)}; });
+}
+
+/// The dtype in which two meet: floating-point before integer before bool, and then the wider.
+constexpr DType promote_types(DType a, DType b) {
+  if (a == b || b == DType::boolean) return a;
+  if (is_floating(a) != is_floating(b)) return is_floating(a) ? a : b;
+  return a == DType::boolean || size_of(b) > size_of(a) ? b : a;
 }
 
 std::string_view to_string(DType dtype);

@@ -8,7 +8,7 @@ namespace tapegrad {
 struct Size2d {
   constexpr Size2d(Integer height, Integer width) : height(height), width(width) {}
   constexpr Size2d(Integer both) : Size2d(both, both) {}
-  template <std::integral T>
+  template <IntegerType T>
   constexpr Size2d(T both) : Size2d(both, both) {}
 
   int64_t height, width;

@@ -60,12 +60,12 @@ HWY_INLINE Vec<T> gelu_tanh_logit(Vec<T> x) {
   return x * fma(x * x, gelu_tanh_cubic, gelu_tanh_linear);
 }
 
-// The slope of x · sigmoid(u(x)), given u and x · u'. It avoids 1 - sigmoid(u), which cancels.
+// The derivative of x · sigmoid(u(x)), given u and x · u'. It avoids 1 - sigmoid(u), which cancels.
 template <class T>
-HWY_INLINE Vec<T> gated_slope(Vec<T> u, Vec<T> x_times_slope) {
+HWY_INLINE Vec<T> gated_derivative(Vec<T> u, Vec<T> x_times_du) {
   const Vec<T> odds = exp(-abs(u));
   const Vec<T> larger = 1 / (1 + odds), smaller = odds * larger;
-  return select(u < 0, smaller, larger) + select(odds == 0, 0, larger * smaller * x_times_slope);
+  return select(u < 0, smaller, larger) + select(odds == 0, 0, larger * smaller * x_times_du);
 }
 
 template <class T>
@@ -126,10 +126,10 @@ MapKernel binary_kernel(Binary function) {
       });
     case Binary::gelu_tanh_backward:
       return row<T>([](V g, V x) {
-        return g * gated_slope(gelu_tanh_logit(x),
-                               x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear));
+        return g * gated_derivative(gelu_tanh_logit(x),
+                                    x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear));
       });
-    case Binary::silu_backward: return row<T>([](V g, V x) { return g * gated_slope(x, x); });
+    case Binary::silu_backward: return row<T>([](V g, V x) { return g * gated_derivative(x, x); });
   }
   return nullptr;
 }
@@ -144,7 +144,7 @@ MapKernel ternary_kernel(Ternary function) {
         const V size = abs(a - b);
         return select(size < delta, 0.5 * size * size, delta * (size - 0.5 * delta));
       });
-    case Ternary::huber_slope:
+    case Ternary::huber_derivative:
       return row<T>([](V a, V b, V delta) { return clamp(a - b, -delta, delta); });
     case Ternary::where_less: return row<T>([](V g, V a, V b) { return select(a < b, g, 0); });
     case Ternary::maximum_backward:
@@ -158,15 +158,15 @@ MapKernel ternary_kernel(Ternary function) {
 }
 
 MapKernel find_unary(Unary function, DType dtype) {
-  return dtype == DType::f32 ? unary_kernel<float>(function) : unary_kernel<double>(function);
+  return with_floating_type(dtype, [=]<class T>() { return unary_kernel<T>(function); });
 }
 
 MapKernel find_binary(Binary function, DType dtype) {
-  return dtype == DType::f32 ? binary_kernel<float>(function) : binary_kernel<double>(function);
+  return with_floating_type(dtype, [=]<class T>() { return binary_kernel<T>(function); });
 }
 
 MapKernel find_ternary(Ternary function, DType dtype) {
-  return dtype == DType::f32 ? ternary_kernel<float>(function) : ternary_kernel<double>(function);
+  return with_floating_type(dtype, [=]<class T>() { return ternary_kernel<T>(function); });
 }
 
 }  // namespace
@@ -184,30 +184,68 @@ namespace tapegrad::kernels {
 
 using namespace cpu;
 
+namespace {
+
+// The work for one element, counted in additions.
 constexpr int64_t transcendental_cost = 6;
 
+int64_t cost(Unary function) {
+  using enum Unary;
+  switch (function) {
+    case neg:
+    case abs:
+    case sign:
+    case relu:
+    case cube: return 1;
+    default: return transcendental_cost;
+  }
+}
+
+int64_t cost(Binary function) {
+  using enum Binary;
+  switch (function) {
+    case pow:
+    case elu:
+    case logistic_loss:
+    case softplus_backward:
+    case gelu_backward:
+    case gelu_tanh_backward:
+    case silu_backward: return transcendental_cost;
+    default: return 1;
+  }
+}
+
+int64_t cost(Ternary function) {
+  return function == Ternary::elu_backward ? transcendental_cost : 1;
+}
+
+}  // namespace
+
 std::string_view name(Binary function) {
-  constexpr std::array<std::string_view, 7> names{"add",     "sub", "mul", "minimum",
-                                                  "maximum", "pow", "div"};
-  return function <= Binary::div ? names.at(static_cast<size_t>(function)) : "map";
+  switch (function) {
+    case Binary::add: return "add";
+    case Binary::sub: return "sub";
+    case Binary::mul: return "mul";
+    case Binary::div: return "div";
+    case Binary::minimum: return "minimum";
+    case Binary::maximum: return "maximum";
+    case Binary::pow: return "pow";
+    default: return "map";
+  }
 }
 
 Tensor map(Unary function, const Tensor& x) {
-  if (function >= Unary::exp) require_floating("map", x);
   if (!is_floating(x.dtype())) return map_integers(function, x);
-  const bool transcendental = function >= Unary::exp && function != Unary::cube;
   const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_unary)(function, x.dtype());
-  return map_rows("map", kernel, x.dtype(), transcendental ? transcendental_cost : 1, {&x});
+  return map_rows("map", kernel, x.dtype(), cost(function), {&x});
 }
 
 Tensor map(Binary function, const Tensor& a, const Tensor& b) {
   const std::string_view op = name(function);
   require_same_dtype(op, a, b);
-  if (function >= Binary::div) require_floating(op, a);
   if (!is_floating(a.dtype())) return map_integers(function, a, b);
-  const bool transcendental = function == Binary::pow || function >= Binary::elu;
   const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_binary)(function, a.dtype());
-  return map_rows(op, kernel, a.dtype(), transcendental ? transcendental_cost : 1, {&a, &b});
+  return map_rows(op, kernel, a.dtype(), cost(function), {&a, &b});
 }
 
 Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c) {
@@ -216,8 +254,7 @@ Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c) 
   require_same_dtype(op, a, b);
   require_same_dtype(op, a, c);
   const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_ternary)(function, a.dtype());
-  const int64_t cost = function == Ternary::elu_backward ? transcendental_cost : 1;
-  return map_rows(op, kernel, a.dtype(), cost, {&a, &b, &c});
+  return map_rows(op, kernel, a.dtype(), cost(function), {&a, &b, &c});
 }
 
 }  // namespace tapegrad::kernels

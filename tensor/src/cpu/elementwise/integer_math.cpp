@@ -1,7 +1,5 @@
 #include "cpu/elementwise/integer_math.hpp"
 
-#include <tapegrad/tensor/kernels/copy.hpp>
-
 #include "cpu/elementwise/map.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,12 +15,16 @@ namespace {
 using kernels::Binary;
 using kernels::Unary;
 
-template <class Formula>
+// Formulas see 64 bits, and their result is cut to T. Bools are read and written as bytes, which
+// the compiler will vectorise.
+template <class T, class Formula>
 MapKernel row(Formula /*formula*/) {
+  using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+  const auto narrowed = [](auto... x) { return static_cast<T>(Formula{}(x...)); };
   if constexpr (std::is_invocable_v<Formula, int64_t>) {
-    return map_elements<Formula, int64_t, int64_t>;
+    return map_elements<decltype(narrowed), Stored, Stored>;
   } else {
-    return map_elements<Formula, int64_t, int64_t, int64_t>;
+    return map_elements<decltype(narrowed), Stored, Stored, Stored>;
   }
 }
 
@@ -36,24 +38,43 @@ uint64_t power(int64_t base, int64_t exponent) {
   return result;
 }
 
-MapKernel find_integer_unary(Unary function) {
+// These two give null for a function that integers lack.
+template <class T>
+MapKernel unary_kernel(Unary function) {
   switch (function) {
-    case Unary::neg: return row([](uint64_t x) { return -x; });
-    case Unary::abs: return row([](int64_t x) { return x < 0 ? -uint64_t(x) : uint64_t(x); });
-    case Unary::sign: return row([](int64_t x) { return std::clamp<int64_t>(x, -1, 1); });
-    default: return row([](int64_t x) { return std::max<int64_t>(x, 0); });
+    case Unary::neg: return row<T>([](uint64_t x) { return -x; });
+    case Unary::abs: return row<T>([](int64_t x) { return x < 0 ? -uint64_t(x) : uint64_t(x); });
+    case Unary::sign: return row<T>([](int64_t x) { return int{x > 0} - int{x < 0}; });
+    case Unary::relu: return row<T>([](int64_t x) { return x < 0 ? 0 : x; });
+    default: return nullptr;
   }
 }
 
-MapKernel find_integer_binary(Binary function) {
+template <class T>
+MapKernel binary_kernel(Binary function) {
   switch (function) {
-    case Binary::add: return row([](uint64_t a, uint64_t b) { return a + b; });
-    case Binary::sub: return row([](uint64_t a, uint64_t b) { return a - b; });
-    case Binary::mul: return row([](uint64_t a, uint64_t b) { return a * b; });
-    case Binary::minimum: return row([](int64_t a, int64_t b) { return std::min(a, b); });
-    case Binary::maximum: return row([](int64_t a, int64_t b) { return std::max(a, b); });
-    default: return row([](int64_t a, int64_t b) { return power(a, b); });
+    case Binary::add: return row<T>([](uint64_t a, uint64_t b) { return a + b; });
+    case Binary::sub: return row<T>([](uint64_t a, uint64_t b) { return a - b; });
+    case Binary::mul: return row<T>([](uint64_t a, uint64_t b) { return a * b; });
+    case Binary::minimum: return row<T>([](int64_t a, int64_t b) { return a < b ? a : b; });
+    case Binary::maximum: return row<T>([](int64_t a, int64_t b) { return a < b ? b : a; });
+    case Binary::pow: return row<T>([](int64_t a, int64_t b) { return power(a, b); });
+    default: return nullptr;
   }
+}
+
+MapKernel find_integer_unary(Unary function, DType dtype) {
+  return with_element_type(dtype, [=]<class T>() -> MapKernel {
+    if constexpr (std::is_integral_v<T>) return unary_kernel<T>(function);
+    return nullptr;
+  });
+}
+
+MapKernel find_integer_binary(Binary function, DType dtype) {
+  return with_element_type(dtype, [=]<class T>() -> MapKernel {
+    if constexpr (std::is_integral_v<T>) return binary_kernel<T>(function);
+    return nullptr;
+  });
 }
 
 }  // namespace
@@ -64,7 +85,6 @@ HWY_AFTER_NAMESPACE();
 namespace tapegrad::cpu {
 
 using kernels::Binary;
-using kernels::cast;
 using kernels::Unary;
 
 HWY_EXPORT(find_integer_unary);
@@ -74,18 +94,18 @@ Tensor map_integers(Unary function, const Tensor& x) {
   if (function == Unary::neg && x.dtype() == DType::boolean) {
     fail("neg", "a bool tensor has no negative; use logical_not");
   }
-  const Tensor wide = cast(x, DType::i64);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_unary)(function);
-  return cast(map_rows("map", kernel, DType::i64, 2, {&wide}), x.dtype());
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_unary)(function, x.dtype());
+  if (kernel == nullptr) require_floating("map", x);
+  return map_rows("map", kernel, x.dtype(), 1, {&x});
 }
 
 Tensor map_integers(Binary function, const Tensor& a, const Tensor& b) {
   if (function == Binary::sub && a.dtype() == DType::boolean) {
     fail("sub", "bool tensors cannot be subtracted; use logical_xor or logical_not");
   }
-  const Tensor wide_a = cast(a, DType::i64), wide_b = cast(b, DType::i64);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_binary)(function);
-  return cast(map_rows(name(function), kernel, DType::i64, 2, {&wide_a, &wide_b}), a.dtype());
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_binary)(function, a.dtype());
+  if (kernel == nullptr) require_floating(name(function), a);
+  return map_rows(name(function), kernel, a.dtype(), 2, {&a, &b});
 }
 
 }  // namespace tapegrad::cpu

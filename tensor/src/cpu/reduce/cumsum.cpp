@@ -52,7 +52,7 @@ void accumulate_all(const Tensor& x, const Tensor& result, AroundAxis around, bo
 
 Tensor cumsum(const Tensor& x, Axis axis, bool reversed) {
   const AroundAxis around(x.shape(), resolve_axis("cumsum", axis, x.shape()));
-  const Tensor packed = contiguous(cast(x, std::max(x.dtype(), DType::i64)));
+  const Tensor packed = contiguous(cast(x, promote_types(x.dtype(), DType::i64)));
   Tensor result = Tensor::uninitialized(x.shape(), packed.dtype());
   if (x.numel() == 0) return result;
   if (is_floating(x.dtype())) {

@@ -143,7 +143,7 @@ Tensor reduce(Reducer reducer, const Tensor& x, const Axes& given_axes) {
     require_elements(reducer, x, axis);
     shape[axis] = 1;
   }
-  const DType dtype = is_extreme(reducer) ? x.dtype() : std::max(x.dtype(), DType::i64);
+  const DType dtype = is_extreme(reducer) ? x.dtype() : promote_types(x.dtype(), DType::i64);
   if (x.numel() == 0) return zeros(shape, dtype);
   if (!is_dense(x)) return reduce_scattered(reducer, x, axes, shape);
   return reduce_dense(reducer, cast(x, dtype), axes, shape);

@@ -9,6 +9,7 @@ namespace tapegrad {
 
 template <class Size>
 struct ConvOptions {
+  OptionsNeedNames need_names{};
   Size stride = 1;
   Size padding = 0;  ///< zeros on each side
   Size dilation = 1;
@@ -16,6 +17,7 @@ struct ConvOptions {
 };
 
 struct ConvTransposeOptions {
+  OptionsNeedNames need_names{};
   Size2d stride = 1;
   Size2d padding = 0;
   Size2d output_padding = 0;  ///< extra rows at the bottom and columns on the right

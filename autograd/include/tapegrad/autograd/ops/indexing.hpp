@@ -2,13 +2,13 @@
 
 #include <tapegrad/autograd/ops/operand.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
+#include <tapegrad/tensor/create.hpp>
 
 // Indices are i64, and one out of range is an error. Nothing here changes its arguments.
 namespace tapegrad {
 
-/// `x[2]`: one entry of the first axis. Here, and in the next two, negative positions count from
-/// the end.
-template <std::integral Position>
+/// `x[2]`: one entry of the first axis. In every `index`, negative positions count from the end.
+template <IntegerType Position>
 Tensor index(const Tensor& x, Position position) {
   return select(x, 0, position);
 }
@@ -17,6 +17,11 @@ Tensor index(const Tensor& x, const Shape& positions);
 /// `x[key]`. An i64 key picks entries of the first axis, and gives the result its shape. A bool key
 /// has the shape of the leading axes, and picks the entries where it holds.
 Tensor index(const Tensor& x, const Tensor& key);
+/// The same with the key in a vector, like a list in Python: `x[std::vector{0, 2}]` is two rows.
+template <std::integral T>
+Tensor index(const Tensor& x, const std::vector<T>& key) {
+  return index(x, tensor(key, IntegerType<T> ? DType::i64 : DType::boolean));
+}
 
 /// The entries along `axis` that the one-axis `indices` name.
 Tensor index_select(const Tensor& x, Axis axis, const Tensor& indices);

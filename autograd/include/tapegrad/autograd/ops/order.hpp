@@ -13,18 +13,18 @@ struct ValuesAndIndices {
 /// The extreme of the whole tensor, or along `axes`. Elements that tie share its gradient evenly.
 Tensor max(const Tensor& x);
 Tensor min(const Tensor& x);
-Tensor amax(const Tensor& x, const Axes& axes, bool keepdim = false);
-Tensor amin(const Tensor& x, const Axes& axes, bool keepdim = false);
+Tensor amax(const Tensor& x, const Axes& axes, Flag keepdim = false);
+Tensor amin(const Tensor& x, const Axes& axes, Flag keepdim = false);
 
 /// The first extreme along one axis, which gets all of the gradient.
-ValuesAndIndices max(const Tensor& x, Axis axis, bool keepdim = false);
-ValuesAndIndices min(const Tensor& x, Axis axis, bool keepdim = false);
+ValuesAndIndices max(const Tensor& x, Axis axis, Flag keepdim = false);
+ValuesAndIndices min(const Tensor& x, Axis axis, Flag keepdim = false);
 
 /// The i64 position of the first extreme element; without an axis, in row-major order.
 Tensor argmax(const Tensor& x);
-Tensor argmax(const Tensor& x, Axis axis, bool keepdim = false);
+Tensor argmax(const Tensor& x, Axis axis, Flag keepdim = false);
 Tensor argmin(const Tensor& x);
-Tensor argmin(const Tensor& x, Axis axis, bool keepdim = false);
+Tensor argmin(const Tensor& x, Axis axis, Flag keepdim = false);
 
 /// Equal elements keep their order.
 ValuesAndIndices sort(const Tensor& x, Axis axis = -1, bool descending = false);

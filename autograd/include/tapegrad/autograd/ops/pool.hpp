@@ -10,6 +10,7 @@ namespace tapegrad {
 
 template <class Size>
 struct MaxPoolOptions {
+  OptionsNeedNames need_names{};
   std::optional<Size> stride{};  ///< the kernel size unless given
   Size padding = 0;
   Size dilation = 1;
@@ -18,6 +19,7 @@ struct MaxPoolOptions {
 
 template <class Size>
 struct AvgPoolOptions {
+  OptionsNeedNames need_names{};
   std::optional<Size> stride{};  ///< the kernel size unless given
   Size padding = 0;
   bool ceil_mode = false;
@@ -41,6 +43,7 @@ enum class Interpolation { nearest, bilinear };
 
 /// Give either `size` or `scale_factor`.
 struct InterpolateOptions {
+  OptionsNeedNames need_names{};
   std::optional<Size2d> size{};
   std::optional<double> scale_factor{};
   Interpolation mode = Interpolation::nearest;

@@ -5,7 +5,7 @@
 // Operands broadcast, and share one dtype. A result is laid out like its first full-size operand.
 namespace tapegrad::kernels {
 
-/// Those from `exp` on are for f32 and f64 alone.
+/// `neg`, `abs`, `sign` and `relu` take any dtype, and the others f32 and f64 alone.
 enum class Unary {
   neg,
   abs,
@@ -30,8 +30,9 @@ enum class Unary {
   silu,
 };
 
-/// Those from `div` on are for f32 and f64 alone. `f_backward(g, s)` is g times the slope of f,
-/// where s is f's output for relu, tanh and sigmoid, and its input for the others.
+/// `add`, `sub`, `mul`, `minimum`, `maximum` and `pow` take any dtype, and the others f32 and f64
+/// alone. `f_backward(g, s)` is g times the derivative of f, where s is f's output for relu, tanh
+/// and sigmoid, and its input for the others.
 enum class Binary {
   add,
   sub,
@@ -57,7 +58,7 @@ enum class Binary {
 enum class Ternary {
   clamp,                ///< (x, low, high), where a bound that is NaN is ignored
   huber,                ///< (input, target, delta)
-  huber_slope,          ///< (input, target, delta): the slope along the input
+  huber_derivative,     ///< (input, target, delta): with respect to the input
   where_less,           ///< (g, a, b): g where a is less than b, else 0
   maximum_backward,     ///< (g, a, b): g where a is larger, g / 2 where they tie, else 0
   leaky_relu_backward,  ///< (g, x, negative slope)
