@@ -110,8 +110,8 @@ void check_binary(Function function, Real (*formula)(Real, Real), Accuracy accur
   }
 }
 
-// The slope that a fused backward kernel applies, for every finite input.
-void check_slope(Binary function, Real (*slope)(Real), Accuracy accuracy) {
+// The derivative that a fused backward kernel applies, for every finite input.
+void check_derivative(Binary function, Real (*derivative)(Real), Accuracy accuracy) {
   INFO("binary function " << static_cast<int>(function));
   for (const DType dtype : {DType::f32, DType::f64}) {
     with_floating_type(dtype, [&]<class T>() {
@@ -119,7 +119,7 @@ void check_slope(Binary function, Real (*slope)(Real), Accuracy accuracy) {
       check_kernel<T>(
           std::vector<T>(x.size(), 1), x,
           [=](const Tensor& g, const Tensor& at) { return map(function, g, at); },
-          [=](Real, Real at) { return slope(at); }, accuracy);
+          [=](Real, Real at) { return derivative(at); }, accuracy);
     });
   }
 }
@@ -154,30 +154,30 @@ TEST_CASE("transcendental functions are accurate for every kind of number") {
   check_unary(Unary::tanh, [](Real x) { return std::tanh(x); }, {4});
 }
 
-TEST_CASE("activations and their slopes are accurate for every kind of number") {
+TEST_CASE("activations and their derivatives are accurate for every kind of number") {
   check_unary(Unary::sigmoid, logistic, {4, 1e-30});
   check_unary(Unary::softplus, [](Real x) { return x > 50 ? x : std::log1p(std::exp(x)); }, {4});
   check_unary(Unary::silu, [](Real x) { return x * logistic(x); }, {4, 1e-28});
   check_unary(Unary::gelu, [](Real x) { return x * normal_below(x); }, {4, 4});
   check_unary(Unary::gelu_tanh, [](Real x) { return x * logistic(2 * tanh_argument(x)); }, {4, 1});
 
-  check_slope(Binary::softplus_backward, logistic, {4, 1e-30});
-  check_slope(Binary::silu_backward, [](Real x) { return logistic(x) * (1 + x * logistic(-x)); },
-              {4, 4});
-  check_slope(Binary::gelu_backward,
-              [](Real x) {
-                return normal_below(x) +
-                       x * std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi_v<Real>);
-              },
-              {4, 4});
-  check_slope(Binary::gelu_tanh_backward,
-              [](Real x) {
-                const Real u = 2 * tanh_argument(x);
-                const Real slope =
-                    2 * std::sqrt(2 / std::numbers::pi_v<Real>) * (1 + 3 * 0.044715L * x * x);
-                return logistic(u) * (1 + logistic(-u) * x * slope);
-              },
-              {4, 4});
+  check_derivative(Binary::softplus_backward, logistic, {4, 1e-30});
+  check_derivative(Binary::silu_backward,
+                   [](Real x) { return logistic(x) * (1 + x * logistic(-x)); }, {4, 4});
+  check_derivative(Binary::gelu_backward,
+                   [](Real x) {
+                     return normal_below(x) +
+                            x * std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi_v<Real>);
+                   },
+                   {4, 4});
+  check_derivative(Binary::gelu_tanh_backward,
+                   [](Real x) {
+                     const Real u = 2 * tanh_argument(x);
+                     const Real derivative =
+                         2 * std::sqrt(2 / std::numbers::pi_v<Real>) * (1 + 3 * 0.044715L * x * x);
+                     return logistic(u) * (1 + logistic(-u) * x * derivative);
+                   },
+                   {4, 4});
 }
 
 TEST_CASE("binary functions hold for every pair of kinds of number") {

@@ -1,5 +1,5 @@
 // The kernels of convolution, pooling and normalisation, against their definitions as plain loops.
-#include <tapegrad/tensor/kernels/channel_norm.hpp>
+#include <tapegrad/tensor/kernels/batch_group_norm.hpp>
 #include <tapegrad/tensor/kernels/conv.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/elementwise.hpp>
@@ -149,8 +149,8 @@ void check_max_pool(Draws& draw, const Shape& input, const Window& window, bool 
                rounding_of(1, dtype));
 }
 
-void check_channel_norm(Draws& draw, const Shape& shape, int64_t groups, bool per_sample,
-                        DType dtype) {
+void check_batch_group_norm(Draws& draw, const Shape& shape, int64_t groups, bool per_sample,
+                            DType dtype) {
   CAPTURE(shape, groups, per_sample, dtype);
   const int64_t channels = shape[1], plane = shape[2] * shape[3], sets = per_sample ? shape[0] : 1;
   const Tensor x = draw.images(shape, dtype), g = draw.images(shape, dtype);
@@ -185,9 +185,11 @@ void check_channel_norm(Draws& draw, const Shape& shape, int64_t groups, bool pe
   });
 
   const auto moments = [&] { return channel_moments(x, groups, per_sample); };
-  const auto backward = [&] { return channel_norm_backward(g, x, moments(), eps, weight, true); };
+  const auto backward = [&] {
+    return batch_group_norm_backward(g, x, moments(), eps, weight, true);
+  };
   const double tolerance = rounding_of(shape.numel() / channels, dtype);
-  check_kernel([&] { return channel_norm(x, moments(), eps, weight, bias); }, y, tolerance);
+  check_kernel([&] { return batch_group_norm(x, moments(), eps, weight, bias); }, y, tolerance);
   check_kernel([&] { return backward().x; }, of_x, tolerance);
   check_kernel([&] { return backward().weight; }, of_weight, tolerance);
   check_kernel([&] { return backward().bias; }, of_bias, tolerance);
@@ -229,7 +231,7 @@ TEST_CASE("convolution kernels are right on the shapes that Winograd's method ta
   check_conv(draw, {11, 16, 14, 14}, 16, 1, square_window(3, 1, 1));  // several partial sums
   check_conv(draw, {3, 48, 9, 11}, 48, 1, square_window(3, 1, 0));    // odd sizes, half a panel
   check_conv(draw, {1, 16, 5, 22}, 32, 1, {{3, 1, 3, 1}, {3, 1, 2, 1}});
-  check_conv(draw, {1, 96, 14, 14}, 96, 1, square_window(3, 1, 1));  // long blocks of quads
+  check_conv(draw, {1, 96, 14, 14}, 96, 1, square_window(3, 1, 1));  // long blocks of tiles
 }
 
 TEST_CASE("max-pool kernels match plain loops") {
@@ -275,10 +277,10 @@ TEST_CASE("resample applies both of its sparse matrices") {
 TEST_CASE("normalisation kernels match plain loops") {
   Draws draw(5);
   const DType dtype = GENERATE(DType::f32, DType::f64);
-  check_channel_norm(draw, {3, 20, 31, 33}, 20, false, dtype);
-  check_channel_norm(draw, {3, 18, 35, 31}, 3, true, dtype);
-  check_channel_norm(draw, {70, 1, 1, 1}, 1, false, dtype);
-  check_channel_norm(draw, {2, 32, 1, 3}, 1, true, dtype);
+  check_batch_group_norm(draw, {3, 20, 31, 33}, 20, false, dtype);
+  check_batch_group_norm(draw, {3, 18, 35, 31}, 3, true, dtype);
+  check_batch_group_norm(draw, {70, 1, 1, 1}, 1, false, dtype);
+  check_batch_group_norm(draw, {2, 32, 1, 3}, 1, true, dtype);
 }
 
 TEST_CASE("the variance of f32 values far from zero is accurate") {

@@ -152,22 +152,22 @@ TEST_CASE("softmax and its relatives match plain loops at every row length") {
           [&](const std::function<double(double p, double g, double dot, double total)>& f) {
             return map_lines(x, 1, [&](Line p, int64_t row) {
               for (double& value : p) value = std::exp(value);
-              const Line slopes = line_of(g, 1, row);
+              const Line gradients = line_of(g, 1, row);
               const double scale = std::accumulate(p.begin(), p.end(), 0.0);
               const double dot =
-                  std::inner_product(p.begin(), p.end(), slopes.begin(), 0.0) / scale;
-              const double total = std::accumulate(slopes.begin(), slopes.end(), 0.0);
-              for (int64_t i = 0; i < length; ++i) p[i] = f(p[i] / scale, slopes[i], dot, total);
+                  std::inner_product(p.begin(), p.end(), gradients.begin(), 0.0) / scale;
+              const double total = std::accumulate(gradients.begin(), gradients.end(), 0.0);
+              for (int64_t i = 0; i < length; ++i) p[i] = f(p[i] / scale, gradients[i], dot, total);
               return p;
             });
           };
       const double tolerance = dtype == DType::f32 ? 1e-6 : 1e-14;
       const Tensor y = of_softmax([](double p, auto...) { return p; });
       const Tensor log_y = of_softmax([](double p, auto...) { return std::log(p); });
-      const Tensor back =
-          of_softmax([](double p, double slope, double dot, double) { return p * (slope - dot); });
+      const Tensor back = of_softmax(
+          [](double p, double gradient, double dot, double) { return p * (gradient - dot); });
       const Tensor log_back = of_softmax(
-          [](double p, double slope, double, double total) { return slope - p * total; });
+          [](double p, double gradient, double, double total) { return gradient - p * total; });
       for_each_instruction_set([&] {
         check_close(softmax(x), y, tolerance);
         check_close(log_softmax(x), log_y, tolerance);

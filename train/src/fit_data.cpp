@@ -1,7 +1,7 @@
 #include "fit_data.hpp"
 
 #include <tapegrad/autograd/ops/join.hpp>
-#include <tapegrad/nn/channel_norm.hpp>
+#include <tapegrad/nn/batch_group_norm.hpp>
 #include <tapegrad/nn/walk.hpp>
 
 namespace tapegrad {

@@ -8,7 +8,7 @@
 #include <tapegrad/autograd/ops/activations.hpp>
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/attention.hpp>
-#include <tapegrad/autograd/ops/channel_norm.hpp>
+#include <tapegrad/autograd/ops/batch_group_norm.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/conv.hpp>
 #include <tapegrad/autograd/ops/embedding.hpp>

@@ -95,10 +95,10 @@ Tensor definition(Attention a, const Tensor& query, const Tensor& key, const Ten
   return matmul(a.dropout > 0 ? weights * kernels::attention_dropout_mask(a) : weights, value);
 }
 
-Tensor room_for(const Tensor& x) { return uninitialized_rows_like(x, x.size(-1)); }
+Tensor empty_like(const Tensor& x) { return uninitialized_rows_like(x, x.size(-1)); }
 
 // The mask is the last input of both ops.
-Tensor room_for_mask(const Attention& a, const Backward& backward) {
+Tensor empty_mask_gradient(const Attention& a, const Backward& backward) {
   if (!backward.wanted.back()) return {};
   return uninitialized_rows_like(a.query, a.key.size(-2));
 }
@@ -111,8 +111,8 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   return record_fused(
       op, kernels::attention(a), {a.query, a.key, a.value, a.mask},
       [a](const Backward& backward) {
-        const kernels::AttentionGradients g{room_for(a.query), room_for(a.key), room_for(a.value),
-                                            room_for_mask(a, backward)};
+        const kernels::AttentionGradients g{empty_like(a.query), empty_like(a.key),
+                                            empty_like(a.value), empty_mask_gradient(a, backward)};
         kernels::attention_backward(a, backward.gradient, g);
         return std::vector{g.query, g.key, g.value, g.scores};
       },
@@ -126,7 +126,7 @@ Tensor packed_attention(const Tensor& qkv, const AttentionOptions& options) {
   return record_fused(
       op, kernels::attention(a), {qkv, a.mask},
       [a, qkv, part](const Backward& backward) {
-        const Tensor g = room_for(qkv), scores = room_for_mask(a, backward);
+        const Tensor g = empty_like(qkv), scores = empty_mask_gradient(a, backward);
         kernels::attention_backward(a, backward.gradient,
                                     {part(g, 0), part(g, 1), part(g, 2), scores});
         return std::vector{g, scores};

@@ -87,10 +87,10 @@ Tensor mean_of_shard(const Tensor& total, const Tensor& weight) {
   return total * (shards / sum_over_shards(weight, shard));
 }
 
-// The kernel's slopes, scale · (softmax(logits) - one_hot(labels)), as a function of the logits.
-Tensor differentiable_slopes(const Tensor& slopes, double scale, const Tensor& logits,
-                             const Tensor& labels, int64_t ignored) {
-  return record("cross_entropy_backward", slopes, wrt(logits, [=](const Tensor& g) {
+// The kernel's gradients, scale · (softmax(logits) - one_hot(labels)), as a function of the logits.
+Tensor differentiable_gradients(const Tensor& gradients, double scale, const Tensor& logits,
+                                const Tensor& labels, int64_t ignored) {
+  return record("cross_entropy_backward", gradients, wrt(logits, [=](const Tensor& g) {
                   const Tensor p = softmax(logits, 1);
                   return where(unsqueeze(labels, 1) == ignored, 0,
                                scale * p * (g - sum(g * p, 1, true)));
@@ -110,10 +110,10 @@ Tensor fused_cross_entropy(const Tensor& logits, const Tensor& labels, int64_t i
     loss = full({}, is_mean_of_none ? NAN : total, logits.dtype());
   }
   return record("cross_entropy", std::move(loss),
-                wrt(logits, [slopes = rows.slopes, scale = rows.scale, logits, labels,
+                wrt(logits, [gradients = rows.gradients, scale = rows.scale, logits, labels,
                              ignored](const Tensor& g) {
-                  if (g.dim() == 0 && !is_recording() && g.item<double>() == 1) return slopes;
-                  return differentiable_slopes(slopes, scale, logits, labels, ignored) *
+                  if (g.dim() == 0 && !is_recording() && g.item<double>() == 1) return gradients;
+                  return differentiable_gradients(gradients, scale, logits, labels, ignored) *
                          (g.dim() == 0 ? g : unsqueeze(g, 1));
                 }));
 }

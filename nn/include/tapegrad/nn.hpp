@@ -3,7 +3,7 @@
 #include <tapegrad/autograd.hpp>
 #include <tapegrad/nn/activations.hpp>
 #include <tapegrad/nn/attention.hpp>
-#include <tapegrad/nn/channel_norm.hpp>
+#include <tapegrad/nn/batch_group_norm.hpp>
 #include <tapegrad/nn/clone.hpp>
 #include <tapegrad/nn/conv.hpp>
 #include <tapegrad/nn/embedding.hpp>

@@ -7,6 +7,8 @@
 // How strides arrange elements in memory, and how to walk them.
 namespace tapegrad {
 
+inline constexpr int64_t cache_line = 64;  ///< in bytes
+
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
 

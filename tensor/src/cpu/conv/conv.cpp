@@ -10,16 +10,16 @@
 namespace tapegrad {
 
 bool cpu::Correlation::suits_winograd() const {
-  constexpr int64_t least_quads = 48, most_channel_pairs = 256 * 256, most_inputs = 512;
+  constexpr int64_t least_tiles = 48, most_channel_pairs = 256 * 256, most_inputs = 512;
   const auto is_plain = [](const WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   const int64_t in = x.shape()[1], out = y.shape()[1], height = y.shape()[2], width = y.shape()[3];
-  const int64_t quads = ceil_div(height, 2) * ceil_div(width, 2);
-  const bool wastes_little = 2 * height * width >= 5 * quads;  // on quads that overhang the image
+  const int64_t tiles = ceil_div(height, 2) * ceil_div(width, 2);
+  const bool wastes_little = 2 * height * width >= 5 * tiles;  // on tiles that overhang the image
   return x.dtype() == DType::f32 && groups == 1 && is_plain(window.rows) &&
          is_plain(window.columns) && in % 16 == 0 && out % 16 == 0 && in <= most_inputs &&
-         in * out <= most_channel_pairs && wastes_little && y.shape()[0] * quads >= least_quads;
+         in * out <= most_channel_pairs && wastes_little && y.shape()[0] * tiles >= least_tiles;
 }
 
 int64_t cpu::count_partial_sums(const Correlation& c, int64_t items) {
@@ -61,10 +61,10 @@ void correlate(cpu::Correlation c, const Tensor& filters, const Tensor& bias) {
   (c.is_depthwise() ? cpu::correlate_depthwise : cpu::correlate_winograd)(c, filters, bias);
 }
 
-void sum_products(cpu::Correlation c, const ConvGradients& gradients) {
-  if (!c.is_depthwise() && !c.suits_winograd()) return cpu::sum_products_dense(c, gradients);
+void weight_gradient(cpu::Correlation c, const ConvGradients& gradients) {
+  if (!c.is_depthwise() && !c.suits_winograd()) return cpu::weight_gradient_dense(c, gradients);
   c.x = channels_last(c.x);
-  (c.is_depthwise() ? cpu::sum_products_depthwise : cpu::sum_products_winograd)(c, gradients);
+  (c.is_depthwise() ? cpu::weight_gradient_depthwise : cpu::weight_gradient_winograd)(c, gradients);
 }
 
 // Positions of x that are a stride apart meet the same taps. For each such phase, the transposed
@@ -141,7 +141,7 @@ ConvGradients conv_weight_gradient(const Convolution& c, const Tensor& x, const 
     fill(gradients.weight, 0);
     fill(gradients.bias, 0);
   } else {
-    sum_products({x, channels_last(y), c.window, c.groups}, gradients);
+    weight_gradient({x, channels_last(y), c.window, c.groups}, gradients);
   }
   return gradients;
 }

@@ -18,7 +18,7 @@ namespace {
 // Tiles write whole vectors, so a panel that ends within one goes through a buffer.
 template <class T>
 void multiply_ragged(PatchProduct<T> p, int64_t pixels, const Panel& panel) {
-  T buffer[most_tile_rows(TileRows::pixels, 1) * Panels<T>::widest];
+  T buffer[most_tile_rows(TileRows::pixels, 1) * FilterPanels<T>::widest];
   const auto copy_pixels = [&](const T* from, int64_t from_stride, T* to, int64_t to_stride) {
     for (int64_t i = 0; i < pixels; ++i, from += from_stride, to += to_stride)
       for_each_vector<T>(panel.channels, [&](auto at) { at.store(at.load(from), to); });
@@ -101,7 +101,7 @@ void correlate(const Correlation& c, const Tensor& filters, const Tensor& bias) 
   const Images<T> y(c.y);
   const int64_t inputs = c.inputs_per_group();
   const PatchPlan plan(c, inputs);
-  const Panels<T> panels(c);
+  const FilterPanels<T> panels(c);
   const Tensor packed = pack_filters(panels, filters, bias);
   const T* weights = input<T>(packed);
 
@@ -123,9 +123,9 @@ void correlate(const Correlation& c, const Tensor& filters, const Tensor& bias) 
 
 // The weight's gradient is summed in parts: a run of blocks, and a slice of one group's inputs.
 template <class T>
-class ProductSummer {
+class DenseWeightGradient {
  public:
-  explicit ProductSummer(const Correlation& c)
+  explicit DenseWeightGradient(const Correlation& c)
       : x_(c.x),
         y_(c.y),
         groups_(c.groups),
@@ -152,7 +152,7 @@ class ProductSummer {
     // The last slice takes in the patch's plane of ones, whose products are the bias's gradient.
     const int64_t rows = inputs * taps_ + (first_input + inputs == inputs_ ? 1 : 0);
     const Range blocks = sums_.items_of(run);
-    const Panels<T>& panels = sums_.panels;
+    const FilterPanels<T>& panels = sums_.panels;
     Patch<T> patch(plan_, x_, inputs);
     std::vector<int64_t> pixels;
     for (int64_t b = blocks.begin; b < blocks.end; ++b) {
@@ -208,8 +208,9 @@ void correlate_panels(const Correlation& c, const Tensor& filters, const Tensor&
   with_floating_type(c.x.dtype(), [&]<class T>() { correlate<T>(c, filters, bias); });
 }
 
-void sum_panel_products(const Correlation& c, const kernels::ConvGradients& gradients) {
-  with_floating_type(c.x.dtype(), [&]<class T>() { ProductSummer<T>(c).sum_into(gradients); });
+void panel_weight_gradient(const Correlation& c, const kernels::ConvGradients& gradients) {
+  with_floating_type(c.x.dtype(),
+                     [&]<class T>() { DenseWeightGradient<T>(c).sum_into(gradients); });
 }
 
 }  // namespace
@@ -220,14 +221,14 @@ HWY_AFTER_NAMESPACE();
 namespace tapegrad::cpu {
 
 HWY_EXPORT(correlate_panels);
-HWY_EXPORT(sum_panel_products);
+HWY_EXPORT(panel_weight_gradient);
 
 void correlate_dense(const Correlation& c, const Tensor& filters, const Tensor& bias) {
   HWY_DYNAMIC_DISPATCH(correlate_panels)(c, filters, bias);
 }
 
-void sum_products_dense(const Correlation& c, const kernels::ConvGradients& gradients) {
-  HWY_DYNAMIC_DISPATCH(sum_panel_products)(c, gradients);
+void weight_gradient_dense(const Correlation& c, const kernels::ConvGradients& gradients) {
+  HWY_DYNAMIC_DISPATCH(panel_weight_gradient)(c, gradients);
 }
 
 }  // namespace tapegrad::cpu

@@ -117,7 +117,7 @@ void correlate(const Correlation& c, const Tensor& filters, const Tensor& bias) 
 }
 
 template <class T>
-void sum_products(const Correlation& c, T* weight, T* bias) {
+void weight_gradient(const Correlation& c, T* weight, T* bias) {
   const Images<const T> x(c.x), y(c.y);
   const int64_t channels = x.channels, taps = c.window.taps();
   const int64_t runs = count_partial_sums(c, y.lines());
@@ -150,9 +150,9 @@ void correlate_channels(const Correlation& c, const Tensor& filters, const Tenso
   with_floating_type(c.x.dtype(), [&]<class T>() { correlate<T>(c, filters, bias); });
 }
 
-void sum_channel_products(const Correlation& c, const kernels::ConvGradients& gradients) {
+void channel_weight_gradient(const Correlation& c, const kernels::ConvGradients& gradients) {
   with_floating_type(c.x.dtype(), [&]<class T>() {
-    sum_products(c, output<T>(gradients.weight), output<T>(gradients.bias));
+    weight_gradient(c, output<T>(gradients.weight), output<T>(gradients.bias));
   });
 }
 
@@ -164,14 +164,14 @@ HWY_AFTER_NAMESPACE();
 namespace tapegrad::cpu {
 
 HWY_EXPORT(correlate_channels);
-HWY_EXPORT(sum_channel_products);
+HWY_EXPORT(channel_weight_gradient);
 
 void correlate_depthwise(const Correlation& c, const Tensor& filters, const Tensor& bias) {
   HWY_DYNAMIC_DISPATCH(correlate_channels)(c, filters, bias);
 }
 
-void sum_products_depthwise(const Correlation& c, const kernels::ConvGradients& gradients) {
-  HWY_DYNAMIC_DISPATCH(sum_channel_products)(c, gradients);
+void weight_gradient_depthwise(const Correlation& c, const kernels::ConvGradients& gradients) {
+  HWY_DYNAMIC_DISPATCH(channel_weight_gradient)(c, gradients);
 }
 
 }  // namespace tapegrad::cpu

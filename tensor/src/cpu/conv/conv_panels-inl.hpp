@@ -25,10 +25,10 @@ struct Panel {
 /// Weights, or their gradients, as tiles want them. Each panel has a row for each input channel and
 /// tap, and a last one for the bias.
 template <class T>
-struct Panels {
+struct FilterPanels {
   static constexpr int64_t widest = 2 * lanes<T>;
 
-  explicit Panels(const Correlation& c)
+  explicit FilterPanels(const Correlation& c)
       : outputs(c.outputs_per_group()),
         per_group(ceil_div(outputs, widest)),
         count(c.groups * per_group),
@@ -68,7 +68,7 @@ void pack_panel(const Panel& panel, const T* filters, const Shape& shape, const 
 }
 
 template <class T>
-Tensor pack_filters(const Panels<T>& panels, const Tensor& filters, const Tensor& bias) {
+Tensor pack_filters(const FilterPanels<T>& panels, const Tensor& filters, const Tensor& bias) {
   Tensor packed = Tensor::uninitialized({panels.count, panels.stride}, filters.dtype());
   const T* weights = input<T>(filters);
   const T* added = bias.defined() ? input<T>(bias) : nullptr;
@@ -109,7 +109,7 @@ class PartialSums {
     });
   }
 
-  const Panels<T> panels;
+  const FilterPanels<T> panels;
   const int64_t runs;
 
  private:

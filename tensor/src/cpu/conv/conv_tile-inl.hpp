@@ -95,9 +95,9 @@ struct PatchProduct {
 };
 
 /// Pixels are summed over taps to give y, and taps over pixels to give the weight's gradient.
-/// Quads are Winograd's squares of pixels; they lie `quad_channels` apart, and take no addend.
-enum class TileRows { pixels, taps, quads };
-constexpr int quad_channels = 16;
+/// Winograd tiles lie `winograd_channels` apart, and take no addend.
+enum class TileRows { pixels, taps, winograd_tiles };
+constexpr int winograd_channels = 16;
 
 /// Tall tiles keep even a single vector of channels busy. The sums must fit in the vector
 /// registers, and a pointer for each tap in the general ones.
@@ -109,7 +109,7 @@ constexpr int most_tile_rows(TileRows kind, int64_t vectors) {
 
 template <class T, TileRows kind, int rows, int vectors>
 HWY_NOINLINE void multiply_patch_tile(const PatchProduct<T>& p) {
-  constexpr int spacing = kind == TileRows::quads ? quad_channels : 1;
+  constexpr int spacing = kind == TileRows::winograd_tiles ? winograd_channels : 1;
   Vec<T> sums[rows][vectors];
   const T* starts[rows];
 #pragma GCC unroll 28
@@ -137,7 +137,7 @@ HWY_NOINLINE void multiply_patch_tile(const PatchProduct<T>& p) {
   for (int i = 0; i < rows * vectors; ++i) {
     const int r = i / vectors, column = i % vectors * lanes<T>;
     Vec<T> sum = sums[r][i % vectors];
-    if constexpr (kind != TileRows::quads)
+    if constexpr (kind != TileRows::winograd_tiles)
       sum = sum + load(q.addend + r * q.addend_stride + column);
     store(sum, q.out + r * q.out_stride + column);
   }

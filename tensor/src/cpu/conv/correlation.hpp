@@ -30,10 +30,10 @@ void correlate_dense(const Correlation& c, const Tensor& filters, const Tensor& 
 void correlate_winograd(const Correlation& c, const Tensor& filters, const Tensor& bias);
 void correlate_depthwise(const Correlation& c, const Tensor& filters, const Tensor& bias);
 
-/// Fills `gradients`, given a packed y.
-void sum_products_dense(const Correlation& c, const kernels::ConvGradients& gradients);
-void sum_products_winograd(const Correlation& c, const kernels::ConvGradients& gradients);
-void sum_products_depthwise(const Correlation& c, const kernels::ConvGradients& gradients);
+/// Fills the `gradients` of the weight and the bias, given a packed y.
+void weight_gradient_dense(const Correlation& c, const kernels::ConvGradients& gradients);
+void weight_gradient_winograd(const Correlation& c, const kernels::ConvGradients& gradients);
+void weight_gradient_depthwise(const Correlation& c, const kernels::ConvGradients& gradients);
 
 /// Into how many runs to cut `items` of y, each run to be summed apart. That fixes the order of
 /// addition, so it depends on shapes alone.

@@ -1,4 +1,4 @@
-// Winograd's F(2x2, 3x3). A quad of 2x2 outputs is Aᵀ[(G·w·Gᵀ) ⊙ (Bᵀ·x·B)]A, for the 4x4 inputs x
+// Winograd's F(2x2, 3x3). A tile of 2x2 outputs is Aᵀ[(G·w·Gᵀ) ⊙ (Bᵀ·x·B)]A, for the 4x4 inputs x
 // that it sees: 16 products for each pair of channels instead of 36. The 16 are called points here.
 #if defined(TAPEGRAD_CPU_WINOGRAD_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef TAPEGRAD_CPU_WINOGRAD_INL

@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {
 namespace {
 
-// Computes cᵀ = bᵀ·aᵀ and turns it over, so that vectors run down the columns of c.
+// Computes cᵀ = bᵀ·aᵀ and transposes that, so that vectors run down the columns of c.
 template <class T>
 void multiply_transposed(const Product<T>& p) {
   thread_local Scratch scratch;
@@ -25,12 +25,15 @@ void multiply_transposed(const Product<T>& p) {
     for (int64_t column = 0; column < p.c.columns; column += most_columns) {
       const Product<T> block = p.part(row, column, most_rows, most_columns);
       const Matrix<T>& c = block.c;
-      const Matrix<T> turned{scratch.reserve<T>(c.columns * c.rows), c.columns, c.rows, c.rows};
+      const Matrix<T> c_transposed{scratch.reserve<T>(c.columns * c.rows), c.columns, c.rows,
+                                   c.rows};
       if (p.accumulate)
-        transpose(c.data, c.row_stride, turned.data, turned.row_stride, c.rows, c.columns);
-      Blocks<T>({block.b.transposed(), block.a.transposed(), turned, nullptr, p.accumulate})
+        transpose(c.data, c.row_stride, c_transposed.data, c_transposed.row_stride, c.rows,
+                  c.columns);
+      Blocks<T>({block.b.transposed(), block.a.transposed(), c_transposed, nullptr, p.accumulate})
           .multiply();
-      transpose(turned.data, turned.row_stride, c.data, c.row_stride, turned.rows, turned.columns);
+      transpose(c_transposed.data, c_transposed.row_stride, c.data, c.row_stride, c_transposed.rows,
+                c_transposed.columns);
       for (int64_t r = 0; r < c.rows && block.bias != nullptr; ++r) {
         for_each_vector<T>(c.columns, [&](auto at) {
           at.store(at.load(c.at(r, 0)) + at.load(block.bias), c.at(r, 0));
@@ -64,8 +67,8 @@ void multiply_by_dots(const Product<T>& given) {
   }
 }
 
-// The costs of the three ways, roughly in cycles. Turning a vector over takes about six.
-constexpr double turning_cost = 6;
+// The costs of the three ways, roughly in cycles. Transposing a vector takes about six.
+constexpr double transpose_cost = 6;
 
 template <class T>
 double vectors_in(int64_t count) {
@@ -77,7 +80,7 @@ double cost_of_blocks(int64_t rows, int64_t depth, int64_t columns, bool b_is_pa
   const double per_product = columns <= lanes<T> ? 0.58 : 0.5;
   const double per_store = columns % lanes<T> == 0 ? 1.5 : 3;
   const double arithmetic = per_product * static_cast<double>(rows);
-  const double per_step = b_is_packed ? std::max(arithmetic, 2.0) : arithmetic + turning_cost;
+  const double per_step = b_is_packed ? std::max(arithmetic, 2.0) : arithmetic + transpose_cost;
   return vectors_in<T>(columns) *
          (per_step * static_cast<double>(depth) + per_store * static_cast<double>(rows));
 }
@@ -90,7 +93,7 @@ double cost_of_direct(const Product<T>& p) {
 template <class T>
 double cost_of_transposed(const Product<T>& p) {
   return cost_of_blocks<T>(p.c.columns, p.a.columns, p.c.rows, p.a.row_stride == 1) +
-         turning_cost * static_cast<double>(p.c.rows) * vectors_in<T>(p.c.columns);
+         transpose_cost * static_cast<double>(p.c.rows) * vectors_in<T>(p.c.columns);
 }
 
 template <class T>
@@ -98,11 +101,11 @@ double cost_of_dots(const Product<T>& p) {
   if (p.a.column_stride != 1 || p.is_share) return infinity<double>;
   const auto [shorter, longer] = std::minmax(p.c.rows, p.c.columns);
   const double per_vector = std::max(0.85 * static_cast<double>(shorter), 1.3);
-  const double turned =
+  const double transposed_vectors =
       p.b.row_stride == 1 ? 0 : static_cast<double>(p.b.rows) * vectors_in<T>(p.b.columns);
   return static_cast<double>(longer) *
              (per_vector * vectors_in<T>(p.a.columns) + 6.0 * static_cast<double>(shorter)) +
-         turning_cost * turned;
+         transpose_cost * transposed_vectors;
 }
 
 // The two orders add alike, so each thread may choose for its own part.

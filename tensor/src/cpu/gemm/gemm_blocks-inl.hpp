@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {
 
 template <class T>
-void multiply_by_tiles(const Product<T>& p, const Panels<T>& panels, Lookahead& lookahead) {
+void multiply_by_tiles(const Product<T>& p, const ColumnPanels<T>& panels, Lookahead& lookahead) {
   constexpr int64_t width = tile_columns<T>;
   const int64_t height = p.c.columns <= lanes<T> ? narrow_tile_rows : tile_rows;
   Product<T> tile = p;
@@ -98,7 +98,7 @@ class Blocks {
 
   void multiply_block(const Product<T>& band, int64_t k, int64_t column, T* copy_of_a) const {
     const Product<T> block = block_at(band, k, column);
-    const Panels<T> panels(block.b, block.c.rows);
+    const ColumnPanels<T> panels(block.b, block.c.rows);
     Lookahead lookahead = next_block(band, k, column);
     if (!copies_a_) return multiply_by_tiles(block, panels, lookahead);
     for (int64_t row = 0; row < block.c.rows; row += copied_rows) {

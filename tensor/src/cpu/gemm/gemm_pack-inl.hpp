@@ -60,11 +60,11 @@ bool repays_copying(Matrix<const T> a, int64_t columns_of_b) {
 
 /// The columns of b in panels as wide as a tile, each read in place unless a copy is quicker.
 template <class T>
-class Panels {
+class ColumnPanels {
  public:
   static constexpr int64_t width = tile_columns<T>;
 
-  Panels(Matrix<const T> b, int64_t rows_of_a) : b_(b), packed_from_(b.columns) {
+  ColumnPanels(Matrix<const T> b, int64_t rows_of_a) : b_(b), packed_from_(b.columns) {
     if (b.column_stride != 1 || repays_packing(b, rows_of_a)) {
       packed_from_ = 0;
     } else if (tiles_read_whole_vectors && b.columns % lanes<T> != 0) {

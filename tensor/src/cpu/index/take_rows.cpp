@@ -3,6 +3,7 @@
 #include <tapegrad/tensor/print.hpp>
 #include <tapegrad/tensor/threads.hpp>
 
+#include "core/layout.hpp"
 #include "cpu/simd/access.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -42,7 +43,7 @@ using namespace cpu;
 
 // Shuffled rows lie anywhere in memory, so the processor cannot guess the next by itself.
 void prefetch_row(const uint8_t* row, int64_t bytes) {
-  constexpr int64_t cache_line = 64, most = 16 * cache_line;
+  constexpr int64_t most = 16 * cache_line;
   for (int64_t i = 0; i < std::min(bytes, most); i += cache_line) __builtin_prefetch(row + i);
 }
 

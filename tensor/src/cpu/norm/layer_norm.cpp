@@ -23,8 +23,8 @@ namespace {
 using kernels::RowNorm;
 
 template <class T>
-struct Rows {
-  explicit Rows(const RowNorm& norm)
+struct NormRows {
+  explicit NormRows(const RowNorm& norm)
       : x(input<T>(norm.x)),
         weight(input<T>(norm.weight)),
         width(norm.x.shape()[1]),
@@ -42,8 +42,8 @@ struct Rows {
 constexpr int64_t rows_together = 8;
 
 template <class T>
-void normalize(const Rows<T> rows, int64_t begin, int64_t end, const T* bias, T eps, T* statistics,
-               T* y) {
+void normalize(const NormRows<T> rows, int64_t begin, int64_t end, const T* bias, T eps,
+               T* statistics, T* y) {
   const int64_t width = rows.width;
   for (int64_t row = begin; row < end; ++row) {
     statistics[2 * row] =
@@ -65,7 +65,7 @@ void normalize(const Rows<T> rows, int64_t begin, int64_t end, const T* bias, T 
 
 // Fills one row of `dx`, and adds that row's share to the weight's and the bias's gradients.
 template <class T>
-HWY_INLINE void differentiate(const Rows<T>& rows, int64_t row, const T* statistics, const T* g,
+HWY_INLINE void differentiate(const NormRows<T>& rows, int64_t row, const T* statistics, const T* g,
                               T* dx, T* sums) {
   const int64_t width = rows.width;
   const T *x = rows.x + row * width, mean = statistics[2 * row], scale = statistics[2 * row + 1];
@@ -88,7 +88,7 @@ HWY_INLINE void differentiate(const Rows<T>& rows, int64_t row, const T* statist
 
 void normalize_rows(const RowNorm& norm, const kernels::NormalizedRows& result) {
   with_floating_type(norm.x.dtype(), [&]<class T>() {
-    const Rows<T> rows(norm);
+    const NormRows<T> rows(norm);
     const T* bias = input<T>(norm.bias);
     T *statistics = output<T>(result.statistics), *y = output<T>(result.y);
     parallel_for(norm.x.shape()[0], grain_for(2 * rows.width + 64),
@@ -105,13 +105,13 @@ void normalize_rows(const RowNorm& norm, const kernels::NormalizedRows& result) 
 void differentiate_rows(const RowNorm& norm, const Tensor& statistics, const Tensor& gradient,
                         int64_t group_rows, const Tensor& x_gradient, const Tensor& sums) {
   with_floating_type(norm.x.dtype(), [&]<class T>() {
-    const Rows<T> all_rows(norm);
+    const NormRows<T> all_rows(norm);
     const int64_t count = norm.x.shape()[0], width = all_rows.width;
     const T *saved = input<T>(statistics), *g = input<T>(gradient);
     T *dx = output<T>(x_gradient), *all_sums = output<T>(sums);
     const int64_t grain = grain_for(group_rows * (3 * width + 64));
     parallel_for(sums.shape()[0], grain, [&](int64_t begin, int64_t end) {
-      const Rows<T> rows = all_rows;  // a copy that the stores cannot alias
+      const NormRows<T> rows = all_rows;  // a copy that the stores cannot alias
       for (int64_t group = begin; group < end; ++group) {
         T* group_sums = all_sums + group * 2 * width;
         std::fill_n(group_sums, 2 * width, T{0});

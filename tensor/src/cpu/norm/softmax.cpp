@@ -98,22 +98,22 @@ Tensor log_softmax_backward_rows(const Tensor& gradient, const Tensor& log_softm
   });
 }
 
-// Fills `losses`, and returns the slopes.
+// Fills `losses`, and returns the gradients.
 Tensor cross_entropy_rows(const Tensor& logits, const int64_t* labels, int64_t ignored,
                           double factor, const Tensor& losses) {
   return with_floating_type(logits.dtype(), [&]<class T>() {
     T* loss = output<T>(losses);
     const T scale = static_cast<T>(factor);
-    return map_each_row<T>(logits, [=](int64_t row, const T* in, T* slopes, int64_t length) {
+    return map_each_row<T>(logits, [=](int64_t row, const T* in, T* gradients, int64_t length) {
       const int64_t label = labels[row];
       if (label == ignored) {
         loss[row] = 0;
-        std::fill_n(slopes, length, T{0});
+        std::fill_n(gradients, length, T{0});
         return;
       }
-      const Exponentials<T> sums = softmax_row(in, slopes, length, scale);
+      const Exponentials<T> sums = softmax_row(in, gradients, length, scale);
       loss[row] = scale * (std::log(sums.total) - (in[label] - sums.largest));
-      slopes[label] -= scale;
+      gradients[label] -= scale;
     });
   });
 }
@@ -193,7 +193,7 @@ CrossEntropy cross_entropy(const Tensor& logits, const Tensor& labels, int64_t i
   CrossEntropy result;
   if (averaged) result.scale = 1 / static_cast<double>(counted);
   result.losses = Tensor::uninitialized(labels.shape(), logits.dtype());
-  result.slopes = HWY_DYNAMIC_DISPATCH(cross_entropy_rows)(
+  result.gradients = HWY_DYNAMIC_DISPATCH(cross_entropy_rows)(
       contiguous(logits), input<int64_t>(packed_labels), ignored, result.scale, result.losses);
   return result;
 }

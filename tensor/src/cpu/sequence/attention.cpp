@@ -101,7 +101,7 @@ class Attender {
     for_each_head([&](int64_t head, const Workspace& work) {
       const Matrix<const T> value = value_[head];
       const Matrix<T> output = outputs[head];
-      rows_.transpose(key_[head], work.turned_key);
+      rows_.transpose(key_[head], work.transposed_key);
       for_each_block(head, [&](const Block& block) {
         const Matrix<T> weights = compute_weights(block, work);
         if (a_.dropout > 0) rows_.multiply(weights, cpu::input<T>(dropout_of(block)), weights);
@@ -115,8 +115,8 @@ class Attender {
     const Heads<T> dq(into.query), dk(into.key), dv(into.value), ds(into.scores);
     for_each_head([&](int64_t head, const Workspace& work) {
       const HeadGradients gradients{g[head], dq[head], dk[head], dv[head], ds[head]};
-      rows_.transpose(key_[head], work.turned_key);
-      rows_.transpose(value_[head], work.turned_value);
+      rows_.transpose(key_[head], work.transposed_key);
+      rows_.transpose(value_[head], work.transposed_value);
       zero_rows_from(keys_seen_by(queries_), gradients.key);
       zero_rows_from(keys_seen_by(queries_), gradients.value);
       zero_rows_from(0, gradients.scores);
@@ -137,7 +137,7 @@ class Attender {
  private:
   // One thread's memory. Each matrix has a column for each key.
   struct Workspace {
-    Matrix<T> turned_key, turned_value, weights, slopes;
+    Matrix<T> transposed_key, transposed_value, weights, gradients;
   };
   struct HeadGradients {
     Matrix<const T> output;
@@ -150,7 +150,7 @@ class Attender {
     const int64_t depth = a_.query.size(-1), width = a_.value.size(-1);
     const int64_t cost = (queries_ + 8) * keys_ * (depth + width + 64) / 12 + 500;
     // An odd number of cache lines from row to row keeps a column from crowding one cache set.
-    constexpr int64_t line = 64 / sizeof(T);
+    constexpr int64_t line = cache_line / sizeof(T);
     const int64_t stride = (ceil_div(keys_, line) | 1) * line;
     parallel_for(heads, grain_for(cost), [&](int64_t begin, int64_t end) {
       const int64_t rows = depth + width + 2 * block_rows_;
@@ -182,17 +182,18 @@ class Attender {
                         a_.stream.fork((a_.first_head + block.head) * queries_ + block.first));
   }
 
-  // out = rows · turned, for the keys that the block sees.
+  // out = rows · transposed, for the keys that the block sees.
   static Matrix<T> against_keys(const Block& block, const Matrix<const T>& rows,
-                                const Matrix<T>& turned, const Matrix<T>& room) {
-    const Matrix<T> out = room.block(0, 0, block.rows, block.keys);
-    gemm({block.queries_of(rows), reading(turned.block(0, 0, turned.rows, block.keys)), out});
+                                const Matrix<T>& transposed, const Matrix<T>& buffer) {
+    const Matrix<T> out = buffer.block(0, 0, block.rows, block.keys);
+    gemm({block.queries_of(rows), reading(transposed.block(0, 0, transposed.rows, block.keys)),
+          out});
     return out;
   }
 
   Matrix<T> compute_weights(const Block& block, const Workspace& work) const {
     const Matrix<T> weights =
-        against_keys(block, query_[block.head], work.turned_key, work.weights);
+        against_keys(block, query_[block.head], work.transposed_key, work.weights);
     const Matrix<const T> mask = mask_[block.head];
     rows_.softmax({weights, mask.data != nullptr ? block.scores_of(mask) : mask,
                    keys_seen_by(block.first + 1), static_cast<T>(a_.scale)});
@@ -201,24 +202,25 @@ class Attender {
 
   void backward_block(const Block& block, const HeadGradients& g, const Workspace& work) const {
     const Matrix<T> weights = compute_weights(block, work);
-    const Matrix<T> slopes = against_keys(block, g.output, work.turned_value, work.slopes);
+    const Matrix<T> gradients =
+        against_keys(block, g.output, work.transposed_value, work.gradients);
     const Tensor kept = a_.dropout > 0 ? dropout_of(block) : Tensor();
-    if (kept.defined()) rows_.multiply(slopes, cpu::input<T>(kept), slopes);
+    if (kept.defined()) rows_.multiply(gradients, cpu::input<T>(kept), gradients);
     if (g.scores.data != nullptr) {
       const Matrix<T> unscaled = block.scores_of(g.scores);
       for (int64_t row = 0; row < block.rows; ++row)
-        std::copy_n(slopes.at(row, 0), block.keys, unscaled.at(row, 0));
+        std::copy_n(gradients.at(row, 0), block.keys, unscaled.at(row, 0));
       rows_.softmax_backward(weights, unscaled, 1);
     }
-    rows_.softmax_backward(weights, slopes, static_cast<T>(a_.scale));
+    rows_.softmax_backward(weights, gradients, static_cast<T>(a_.scale));
     if (kept.defined()) rows_.multiply(weights, cpu::input<T>(kept), weights);
 
     const bool adds = block.first + block.rows < queries_;
     gemm({reading(weights).transposed(), block.queries_of(g.output), block.keys_of(g.value),
           nullptr, adds});
-    gemm({reading(slopes).transposed(), block.queries_of(query_[block.head]), block.keys_of(g.key),
-          nullptr, adds});
-    gemm({reading(slopes), block.keys_of(key_[block.head]), block.queries_of(g.query)});
+    gemm({reading(gradients).transposed(), block.queries_of(query_[block.head]),
+          block.keys_of(g.key), nullptr, adds});
+    gemm({reading(gradients), block.keys_of(key_[block.head]), block.queries_of(g.query)});
   }
 
   const Attention& a_;

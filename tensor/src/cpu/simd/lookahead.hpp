@@ -7,8 +7,6 @@
 
 namespace tapegrad::cpu {
 
-inline constexpr int64_t cache_line = 64;
-
 /// Asks for the line that holds `address` to be brought into the level-2 cache.
 inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 

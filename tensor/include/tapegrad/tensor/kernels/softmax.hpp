@@ -17,7 +17,7 @@ int64_t count_labels(std::string_view op, const Tensor& labels, int64_t classes,
 
 struct CrossEntropy {
   Tensor losses;     ///< [N], and 0 for an ignored row
-  Tensor slopes;     ///< [N, C]: each row's loss differentiated by its logits
+  Tensor gradients;  ///< [N, C]: each row's loss differentiated by its logits
   double scale = 1;  ///< what both have been multiplied by
 };
 

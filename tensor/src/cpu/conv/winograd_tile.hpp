@@ -6,11 +6,12 @@
 
 namespace tapegrad::cpu {
 
-/// Steps through the squares of 2x2 pixels that cover a batch of images, row by row.
-class Quad {
+/// Steps through the Winograd tiles, squares of 2x2 pixels, that cover a batch of images, row by
+/// row.
+class WinogradTile {
  public:
-  /// Quad `number` of images with this size.
-  Quad(Size2d size, int64_t number)
+  /// Tile `number` of images with this size.
+  WinogradTile(Size2d size, int64_t number)
       : size_(size),
         image_(number / count_in(size)),
         row_(number % count_in(size) / ceil_div(size.width, 2) * 2),
@@ -28,7 +29,7 @@ class Quad {
     ++image_;
   }
 
-  /// The n x n pixels of `images` that start `padding` before this quad, with `outside` in place of
+  /// The n x n pixels of `images` that start `padding` before this tile, with `outside` in place of
   /// those that do not exist.
   template <int n, class T>
   [[gnu::always_inline]] std::array<T*, size_t{n} * n> pixels(const Images<T>& images,

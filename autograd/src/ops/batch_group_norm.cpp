@@ -1,12 +1,12 @@
 #include <tapegrad/autograd/ops/arithmetic.hpp>
-#include <tapegrad/autograd/ops/channel_norm.hpp>
+#include <tapegrad/autograd/ops/batch_group_norm.hpp>
 #include <tapegrad/autograd/ops/join.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/tensor/create.hpp>
-#include <tapegrad/tensor/kernels/channel_norm.hpp>
+#include <tapegrad/tensor/kernels/batch_group_norm.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 
 #include <mutex>
@@ -28,17 +28,17 @@ enum class MomentsOf { batch, sample, earlier_batches };
 struct NormRule {
   std::vector<Tensor> operator()(const Backward& backward) const {
     if (is_recording()) return from_ops(backward.gradient);
-    const kernels::ChannelNormGradients found = kernels::channel_norm_backward(
+    const kernels::BatchGroupNormGradients found = kernels::batch_group_norm_backward(
         backward.gradient, x, moments, eps, weight, source != MomentsOf::earlier_batches && !shard);
     return {shard ? found.x + through_shared_moments(found) : found.x, found.weight, found.bias};
   }
 
   // -weight · (mean(g) + x̂ · mean(g · x̂)) / √(variance + eps), with means over the whole batch.
-  Tensor through_shared_moments(const kernels::ChannelNormGradients& own) const {
+  Tensor through_shared_moments(const kernels::BatchGroupNormGradients& own) const {
     Tensor factor = to(rsqrt(moments.variance + eps) / -count, x.dtype());
     if (weight.defined()) factor = factor * weight;
     const Tensor terms = factor * sum_over_shards(stack({own.weight, own.bias}), *shard);
-    return kernels::channel_norm(x, moments, eps, select(terms, 0, 0), select(terms, 0, 1));
+    return kernels::batch_group_norm(x, moments, eps, select(terms, 0, 0), select(terms, 0, 1));
   }
 
   // The same as the fused kernel, for a tape that differentiates it again.
@@ -97,7 +97,7 @@ NormRule rule_in_training(const Tensor& x, const Tensor& weight, double eps) {
 }
 
 Tensor normalize_channels(std::string_view op, const NormRule& rule, const Tensor& bias) {
-  return record(op, kernels::channel_norm(rule.x, rule.moments, rule.eps, rule.weight, bias),
+  return record(op, kernels::batch_group_norm(rule.x, rule.moments, rule.eps, rule.weight, bias),
                 {rule.x, rule.weight, bias}, rule);
 }
 

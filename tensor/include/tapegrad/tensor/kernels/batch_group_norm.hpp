@@ -13,16 +13,16 @@ struct ChannelMoments {
 ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample);
 
 /// (x - mean) / √(variance + eps) · weight + bias.
-Tensor channel_norm(const Tensor& x, const ChannelMoments& moments, double eps,
-                    const Tensor& weight, const Tensor& bias);
+Tensor batch_group_norm(const Tensor& x, const ChannelMoments& moments, double eps,
+                        const Tensor& weight, const Tensor& bias);
 
-struct ChannelNormGradients {
+struct BatchGroupNormGradients {
   Tensor x, weight, bias;
 };
 
 /// `through_moments` says that they were computed from x, so that its gradient flows through them.
-ChannelNormGradients channel_norm_backward(const Tensor& g, const Tensor& x,
-                                           const ChannelMoments& moments, double eps,
-                                           const Tensor& weight, bool through_moments);
+BatchGroupNormGradients batch_group_norm_backward(const Tensor& g, const Tensor& x,
+                                                  const ChannelMoments& moments, double eps,
+                                                  const Tensor& weight, bool through_moments);
 
 }  // namespace tapegrad::kernels

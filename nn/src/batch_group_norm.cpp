@@ -1,6 +1,6 @@
-#include <tapegrad/autograd/ops/channel_norm.hpp>
+#include <tapegrad/autograd/ops/batch_group_norm.hpp>
 #include <tapegrad/autograd/parameter.hpp>
-#include <tapegrad/nn/channel_norm.hpp>
+#include <tapegrad/nn/batch_group_norm.hpp>
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/print.hpp>
 

@@ -1,5 +1,5 @@
 #include <tapegrad/tensor/create.hpp>
-#include <tapegrad/tensor/kernels/channel_norm.hpp>
+#include <tapegrad/tensor/kernels/batch_group_norm.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/print.hpp>
 
@@ -12,7 +12,7 @@
 namespace tapegrad::kernels {
 namespace {
 
-constexpr std::string_view op = "channel_norm";
+constexpr std::string_view op = "batch_group_norm";
 
 struct Grouping : cpu::ChannelRows {
   Grouping(const Tensor& x, int64_t set_count, int64_t groups)
@@ -130,8 +130,8 @@ ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample)
   return moments;
 }
 
-Tensor channel_norm(const Tensor& x, const ChannelMoments& moments, double eps,
-                    const Tensor& weight, const Tensor& bias) {
+Tensor batch_group_norm(const Tensor& x, const ChannelMoments& moments, double eps,
+                        const Tensor& weight, const Tensor& bias) {
   const Grouping shape(x, moments.mean.size(0), moments.mean.size(1));
   const auto weights = per_channel(weight, x, 1), biases = per_channel(bias, x, 0);
   const Factors factors(shape, moments, eps);
@@ -146,9 +146,9 @@ Tensor channel_norm(const Tensor& x, const ChannelMoments& moments, double eps,
 
 // With r = 1/√(variance + eps), x̂ = (x - mean)·r and h = g·weight, the gradient of x is
 // r·(h - mean(h) - x̂·mean(h·x̂)).
-ChannelNormGradients channel_norm_backward(const Tensor& g, const Tensor& x,
-                                           const ChannelMoments& moments, double eps,
-                                           const Tensor& weight, bool through_moments) {
+BatchGroupNormGradients batch_group_norm_backward(const Tensor& g, const Tensor& x,
+                                                  const ChannelMoments& moments, double eps,
+                                                  const Tensor& weight, bool through_moments) {
   const Grouping shape(x, moments.mean.size(0), moments.mean.size(1));
   cpu::require_layout(op, g, x.shape(), x.dtype());
   const Tensor packed_x = shape.packed(x), packed_g = shape.packed(g);
