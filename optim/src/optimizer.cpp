@@ -154,6 +154,13 @@ void Optimizer::set_lr(double lr, std::optional<size_t> group) {
   }
 }
 
+OptionValues Optimizer::option_values(size_t group) const {
+  require_group(group);
+  OptionValues values = other_options(group);
+  values["lr"] = rates_[group].replaced.value_or(rates_[group].initial);
+  return values;
+}
+
 std::optional<double> Optimizer::scheduled_momentum() const {
   if (!schedule_ || !schedule_->momentum) return {};
   const double momentum = schedule_->momentum(position_.step);

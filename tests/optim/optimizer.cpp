@@ -140,7 +140,7 @@ TEST_CASE("a gradient may share storage with a parameter") {
 TEST_CASE("groups have their own options under one schedule") {
   const Tensor a = parameter(ones({1})), b = parameter(ones({1})), c = parameter(ones({1}));
   Sgd sgd({{"weight", a}, {"bias", b}}, {.lr = 0.5, .weight_decay = 1});
-  CHECK(sgd.add_group({{"moved", b}, {"weight", c}}, {.lr = 0.25}) == 1);
+  CHECK(sgd.add_group({{"moved", b}, {"weight", c}}, {.lr = 0.25, .weight_decay = 0}) == 1);
   CHECK_THROWS_WITH(sgd.add_group({{"a", a}, {"x", ones({1})}}, {}), mentions("not a parameter"));
   sgd.set_schedule([](int64_t) { return 0.5; });
   sgd.step([&] { return sum(a + b + c); });
@@ -156,6 +156,30 @@ TEST_CASE("groups have their own options under one schedule") {
   CHECK_THROWS_WITH(sgd.lr(2), mentions("no group 2"));
   CHECK_THROWS_WITH(sgd.state("moved"), mentions("\"weight\"; \"bias\""));
   CHECK_THROWS_WITH(sgd.state("bias").slot("m"), mentions("no slot \"m\""));
+}
+
+TEST_CASE("a new group inherits the options that are left out") {
+  const NamedTensors all{{"w", parameter(ones({1}))}};
+  AdamW adam(all, {.lr = 6e-4, .beta2 = 0.95, .amsgrad = true});
+  adam.set_schedule([](int64_t) { return 0.5; });
+  const AdamWOptions undecayed = adam.options(adam.add_group(all, {.weight_decay = 0}));
+  CHECK(undecayed.lr == 3e-4);
+  CHECK(undecayed.beta2 == 0.95);
+  CHECK(undecayed.weight_decay == 0);
+  CHECK(undecayed.amsgrad);
+
+  // A value that is given counts, even if it is the rule's default.
+  const OptionValues given =
+      adam.option_values(adam.add_group(all, {.lr = 1e-3, .amsgrad = false}));
+  CHECK(given == OptionValues{{"lr", 1e-3},
+                              {"beta1", 0.9},
+                              {"beta2", 0.95},
+                              {"eps", 1e-8},
+                              {"weight_decay", 1e-2},
+                              {"amsgrad", 0}});
+  CHECK(adam.options(adam.add_group(all, AdamWOptions{})).beta2 == 0.999);
+  CHECK_THROWS_WITH(adam.add_group(all, {.momentum = 0.5}), mentions("does not have"));
+  CHECK_THROWS_WITH(adam.add_group(all, {.beta1 = 2}), mentions("beta1"));
 }
 
 TEST_CASE("a schedule starts when attached, and a bad one stops the step") {

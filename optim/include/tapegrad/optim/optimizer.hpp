@@ -5,6 +5,7 @@
 #include <tapegrad/tensor/safetensors.hpp>
 
 #include <list>
+#include <map>
 
 namespace tapegrad::optim {
 
@@ -42,6 +43,8 @@ struct Evaluation {
 };
 using Objective = std::function<Evaluation()>;
 
+using OptionValues = std::map<std::string, double>;
+
 /// What all rules share: groups, tied weights, absent gradients, schedules and saving.
 /// To write a rule, derive from `Rule` of <tapegrad/optim/rule.hpp>.
 class Optimizer {
@@ -69,7 +72,10 @@ class Optimizer {
   double lr(size_t group = 0) const;
   /// Replaces the rate that the schedule multiplies, for one group or for all.
   void set_lr(double lr, std::optional<size_t> group = {});
+  /// A group's options by name, without the schedule. They let `fit` tell one run from another.
+  OptionValues option_values(size_t group = 0) const;
 
+  const std::optional<Schedule>& schedule() const { return schedule_; }
   /// Starts `schedule` at its step 0, or at a position that was loaded while none was attached.
   void set_schedule(Schedule schedule);
   /// Whether the schedule reduces the rate on a plateau, and so needs `report`.
@@ -96,6 +102,8 @@ class Optimizer {
   /// Adds a group and returns its number.
   size_t add_parameters(const NamedTensors& parameters, double lr);
   void require_group(size_t group) const;
+  /// What `option_values` gives beside the rate.
+  virtual OptionValues other_options(size_t /*group*/) const { return {}; }
   /// What the schedule puts in place of the rule's momentum for the next step, if anything.
   std::optional<double> scheduled_momentum() const;
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <tapegrad/optim/common_options.hpp>
 #include <tapegrad/optim/optimizer.hpp>
+
+#include <utility>
 
 namespace tapegrad::optim {
 
@@ -24,9 +27,26 @@ class Grouped : public Optimizer {
     add_group(parameters, options);
   }
 
-  /// Gives `parameters` options of their own, and returns the number of their group. Those that
-  /// the optimizer already has move to it, with their names and state.
-  size_t add_group(const NamedTensors& parameters, const Options& options) {
+  /// Gives `parameters` options of their own, and returns the number of their group. Options that
+  /// are left out are those that the constructor got. Parameters that the optimizer already has
+  /// move to the group, with their names and state.
+  size_t add_group(const NamedTensors& parameters, CommonOptions changes) {
+    Options options = options_.front();
+    for_each_common_option(changes, options, []<class T>(const char*, auto& change, T& field) {
+      if (change) field = static_cast<T>(*std::exchange(change, std::nullopt));
+    });
+    if (changes != CommonOptions{}) {
+      fail(name(),
+           "add_group was given an option that this rule does not have. Name each option, "
+           "as in {{.lr = 0.1}}");
+    }
+    return add_group(parameters, options);
+  }
+
+  /// The same with a whole set of options, which is the way to give one that is not common.
+  template <std::convertible_to<const Options&> Whole>
+  size_t add_group(const NamedTensors& parameters, const Whole& whole) {
+    const Options& options = whole;
     if constexpr (requires { options.check(); }) options.check();
     const size_t group = add_parameters(parameters, options.lr);
     options_.push_back(options);
@@ -51,6 +71,16 @@ class Grouped : public Optimizer {
   }
 
  protected:
+  OptionValues other_options(size_t group) const override {
+    CommonOptions unused;
+    Options options = options_[group];
+    OptionValues values;
+    for_each_common_option(unused, options, [&](const char* option, auto& /*given*/, auto value) {
+      values[option] = static_cast<double>(value);
+    });
+    return values;
+  }
+
   std::vector<Options> options_by_group() const {
     std::vector<Options> all;
     all.reserve(group_count());
