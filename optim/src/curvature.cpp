@@ -2,6 +2,7 @@
 
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/ops/views.hpp>
 
 #include <cmath>
 
@@ -16,17 +17,31 @@ Vector from_slots(std::span<const Update> updates, const std::string& name) {
   return vector;
 }
 
+}  // namespace
+
+// In f64, since the square of a small or large f32 gradient is out of f32's range.
+double dot(const Vector& a, const Vector& b) {
+  double total = 0;
+  for (size_t i = 0; i < a.size(); ++i)
+    total += sum(to(a[i], DType::f64) * to(b[i], DType::f64)).item<double>();
+  return total;
+}
+
 Vector scaled(Vector vector, double factor) {
   for (Tensor& part : vector) part = part * factor;
   return vector;
 }
 
-}  // namespace
+Vector normalized(Vector vector) {
+  const double length = std::sqrt(dot(vector, vector));
+  if (length == 0) return vector;
+  for (Tensor& part : vector) part = part / length;
+  return vector;
+}
 
-double dot(const Vector& a, const Vector& b) {
-  double total = 0;
-  for (size_t i = 0; i < a.size(); ++i) total += sum(a[i] * b[i]).item<double>();
-  return total;
+Vector multiply(Vector a, const Vector& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] = a[i] * b[i];
+  return a;
 }
 
 Vector add_scaled(const Vector& a, double factor, const Vector& b) {
@@ -64,8 +79,6 @@ void Curvature::add(Vector s, Vector y) {
 // The two-loop recursion.
 Vector Curvature::direction(const Vector& gradient) const {
   Vector result = scaled(gradient, -1);
-  if (moves_.empty()) return result;
-
   std::vector<double> shares(moves_.size());
   for (size_t i = moves_.size(); i-- > 0;) {
     shares[i] = dot(moves_[i].s, result) / moves_[i].s_dot_y;

@@ -10,10 +10,15 @@ namespace tapegrad::optim {
 using Vector = std::vector<Tensor>;
 
 double dot(const Vector& a, const Vector& b);
+Vector scaled(Vector vector, double factor);
+/// Scaled to length 1, unless it is zero.
+Vector normalized(Vector vector);
+/// Element by element.
+Vector multiply(Vector a, const Vector& b);
 /// a + factor·b
 Vector add_scaled(const Vector& a, double factor, const Vector& b);
 
-/// L-BFGS's picture of the loss: the latest moves s, and the changes y of the gradient over them.
+/// L-BFGS's model of the loss: the latest moves s, and the changes y of the gradient over them.
 /// Between steps they lie in the slots s0, y0, s1, y1, ..., oldest first.
 class Curvature {
  public:
@@ -26,7 +31,7 @@ class Curvature {
   /// Ignores a move over which the loss did not curve upwards.
   void add(Vector s, Vector y);
 
-  /// Minus the gradient, times the estimate of the inverse Hessian.
+  /// Minus the gradient, times the estimate of the inverse Hessian. It needs at least one move.
   Vector direction(const Vector& gradient) const;
 
  private:

@@ -4,6 +4,8 @@
 #include <tapegrad/optim/lbfgs.hpp>
 #include <tapegrad/tensor/create.hpp>
 
+#include <cmath>
+
 #include "checks.hpp"
 #include "curvature.hpp"
 #include "line_search.hpp"
@@ -40,9 +42,6 @@ class Descent {
 
   Evaluation run() {
     for (int64_t i = 0; i < options_.iterations; ++i) {
-      if (iterate()) continue;
-      if (curvature_.empty()) break;
-      curvature_.clear();  // the history may mislead; the gradient alone cannot
       if (!iterate()) break;
     }
     curvature_.store(updates_);
@@ -51,9 +50,29 @@ class Descent {
   }
 
  private:
-  // Returns whether it moved.
+  // Returns whether it got lower.
   bool iterate() {
-    const Vector direction = curvature_.direction(current_.gradient);
+    if (!curvature_.empty() && search_along(curvature_.direction(current_.gradient))) return true;
+    curvature_.clear();  // the history may mislead; the gradient alone cannot
+    if (search_along(first_move(current_.gradient))) return true;
+    // Where weights differ in size by many powers of ten, the gradient is all about the small ones.
+    // Measuring each weight in units of its own size lets the large ones move.
+    const Vector sizes = normalized(current_.weights);
+    return search_along(
+        first_move(multiply(sizes, normalized(multiply(sizes, normalized(current_.gradient))))));
+  }
+
+  // A gradient says nothing about distance, so the first trial goes by the size of the weights or,
+  // if they are zero, by that of the loss. Neither depends on units.
+  Vector first_move(const Vector& uphill) const {
+    constexpr double share = 0.01;
+    const Vector unit = normalized(uphill);
+    double distance = share * std::sqrt(dot(current_.weights, current_.weights));
+    if (distance == 0) distance = share * std::abs(current_.value) / dot(current_.gradient, unit);
+    return scaled(unit, std::isnormal(distance) ? -distance : -1);
+  }
+
+  bool search_along(const Vector& direction) {
     const LinePoint start{0, current_.value, dot(current_.gradient, direction)};
     if (!std::isfinite(start.slope) || start.slope >= 0) return false;
 
@@ -66,17 +85,14 @@ class Descent {
       latest_length = length;
       return LinePoint{length, latest->value, dot(latest->gradient, direction)};
     };
-    // With no history the direction has the gradient's size, which says nothing about distance.
-    const double first_length =
-        options_.lr * (curvature_.empty() ? std::min(1.0, 1 / std::sqrt(-start.slope)) : 1);
-    const LinePoint found = search_line(evaluate, start, first_length, options_.max_evaluations);
+    const LinePoint found = search_line(evaluate, start, options_.lr, options_.max_evaluations);
     if (found.length == 0) return false;
     if (found.length != latest_length) evaluate(found.length);
 
     curvature_.add(add_scaled(latest->weights, -1, current_.weights),
                    add_scaled(latest->gradient, -1, current_.gradient));
     current_ = std::move(*latest);
-    return true;
+    return found.value < start.value;
   }
 
   Sample sample(Vector weights, Evaluation evaluation) const {
@@ -125,6 +141,13 @@ std::optional<Evaluation> Lbfgs::step_from(const Evaluation& here, const Objecti
   Evaluation there = Descent(updates, here, objective, now).run();
   count_step(updates);
   return there;
+}
+
+OptionValues Lbfgs::other_options(size_t /*group*/) const {
+  return {{"history", static_cast<double>(options_.history)},
+          {"iterations", static_cast<double>(options_.iterations)},
+          {"max_evaluations", static_cast<double>(options_.max_evaluations)},
+          {"weight_decay", options_.weight_decay}};
 }
 
 void Lbfgs::apply(std::span<const Update> /*updates*/) {

@@ -9,6 +9,7 @@ namespace {
 
 constexpr double least_decrease = 1e-4;  // as a share of what the first slope promises
 constexpr double most_slope = 0.9;       // as a share of the first slope
+constexpr double rounding = 1e-6;        // as a share of the first value
 
 bool is_finite(const LinePoint& point) {
   return std::isfinite(point.value) && std::isfinite(point.slope);
@@ -41,10 +42,19 @@ LinePoint search_line(const std::function<LinePoint(double length)>& evaluate,
     const LinePoint trial = evaluate(length);
     const bool is_clearly_lower =
         is_finite(trial) && trial.value <= start.value + least_decrease * length * start.slope;
+    const bool is_flatter = std::abs(trial.slope) <= -most_slope * start.slope;
+    // Where rounding hides the change in value, the slope still tells how far the trial went.
+    if (std::abs(trial.value - start.value) <= rounding * std::abs(start.value)) {
+      if (is_flatter && trial.value <= best.value) return trial;
+      if (!is_flatter && trial.slope < 0 && !limit) {
+        length *= 16;
+        continue;
+      }
+    }
     if (!is_clearly_lower || trial.value > best.value) {
       limit = trial;
     } else {
-      if (std::abs(trial.slope) <= -most_slope * start.slope) return trial;
+      if (is_flatter) return trial;
       const bool has_passed_minimum = trial.slope * (trial.length - best.length) > 0;
       if (has_passed_minimum) limit = best;
       best = trial;

@@ -7,6 +7,7 @@
 #include <tapegrad/optim/minimize.hpp>
 
 #include "checks.hpp"
+#include "convergence.hpp"
 
 namespace tapegrad::optim {
 namespace {
@@ -28,15 +29,16 @@ std::string_view to_string(Stop stop) {
   switch (stop) {
     case Stop::converged: return "converged";
     case Stop::step_limit: return "reached the step limit";
-    default: return "diverged";
+    case Stop::diverged: break;
   }
+  return "diverged";
 }
 
 Minimum minimize(const TensorFunction& f, const Tensor& start, const OptimizerFactory& make,
                  const MinimizeOptions& options) {
   constexpr std::string_view op = "minimize";
   require_floating(op, start);
-  require_non_negative(op, "tolerance", options.tolerance);
+  require_non_negative(op, "tolerance", options.tolerance.value_or(0));
   require_at_least(op, "max_steps", options.max_steps, 0);
 
   const NoGrad no_grad;
@@ -51,18 +53,24 @@ Minimum minimize(const TensorFunction& f, const Tensor& start, const OptimizerFa
   if (!std::isfinite(here.loss)) fail(op, "f is {} at the start", here.loss);
   Minimum result{.point = clone(x), .value = here.loss};
   if (options.on_point) options.on_point(result.point, result.value);
+  Convergence convergence(x, here);
 
   while (result.steps < options.max_steps && result.stop == Stop::step_limit) {
     optimizer->report(here.loss);
     std::optional<Evaluation> there = optimizer->step_from(here, objective);
+    const bool searched_line = there.has_value();
     here = there ? std::move(*there) : objective();
     if (!std::isfinite(here.loss) || !is_all_finite(x)) {
       result.stop = Stop::diverged;
       break;
     }
-    const bool has_settled = std::abs(here.loss - result.value) < options.tolerance;
-    result = {clone(x), here.loss, result.steps + 1,
-              has_settled ? Stop::converged : Stop::step_limit};
+    Stop stop = Stop::step_limit;
+    if (!options.tolerance) {
+      stop = convergence.after_step(x, here, searched_line).value_or(stop);
+    } else if (std::abs(here.loss - result.value) < *options.tolerance) {
+      stop = Stop::converged;
+    }
+    result = {clone(x), here.loss, result.steps + 1, stop};
     if (options.on_point) options.on_point(result.point, result.value);
   }
   return result;

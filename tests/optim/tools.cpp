@@ -171,7 +171,8 @@ TEST_CASE("minimize says why it stopped, and hands over each point") {
   const Tensor start = ones({1});
   std::vector<Tensor> path;
   const auto keep = [&](const Tensor& point, double) { path.push_back(point); };
-  const Minimum settled = minimize<Sgd>(bowl, start, {.lr = 0.25}, {.on_point = keep});
+  const Minimum settled =
+      minimize<Sgd>(bowl, start, {.lr = 0.25}, {.tolerance = 1e-4, .on_point = keep});
   CHECK(settled.stop == Stop::converged);
   CHECK(settled.steps == 8);
   CHECK(settled.value == 0x1p-16);

@@ -5,7 +5,7 @@
 namespace tapegrad::optim {
 
 struct LbfgsOptions {
-  double lr = 1;                 ///< the length that the line search tries first
+  double lr = 1;                 ///< scales the length that the line search tries first
   int64_t history = 10;          ///< the past moves from which curvature is estimated
   int64_t iterations = 1;        ///< line searches in one step
   int64_t max_evaluations = 25;  ///< of the loss, in one line search
@@ -24,6 +24,7 @@ class Lbfgs final : public Optimizer {
 
  private:
   void apply(std::span<const Update> updates) override;
+  OptionValues other_options(size_t group) const override;
 
   Options options_;
 };

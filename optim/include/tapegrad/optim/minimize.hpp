@@ -6,8 +6,9 @@
 namespace tapegrad::optim {
 
 struct MinimizeOptions {
-  /// Stop when a step changes f by less than this; at 0, only the limit stops it.
-  double tolerance = 1e-4;
+  /// If given, stop when a step changes f by less than this; at 0, only the limit stops it.
+  /// Otherwise it stops at a minimum, by a test that does not depend on the units of f or x.
+  std::optional<double> tolerance{};
   int64_t max_steps = 10'000;
   std::optional<Schedule> schedule{};
   /// Called with the start and with the point after each step. The tensor is the caller's to keep.
@@ -16,7 +17,7 @@ struct MinimizeOptions {
 
 /// Why `minimize` stopped.
 enum class Stop {
-  converged,   ///< f changed by less than the tolerance
+  converged,   ///< at a minimum, or f changed by less than the tolerance, if one was given
   step_limit,  ///< `max_steps` were taken
   diverged,    ///< the next step led to where f, or the point itself, is not finite
 };
