@@ -1,5 +1,6 @@
 """Writes formats/: one small array in each form that NumPy and safetensors give it."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -24,3 +25,17 @@ tensors = {str(dtype): torch.tensor(VALUES).to(dtype) for dtype in types}
 tensors["halves"] = torch.tensor(HALVES, dtype=torch.float16)
 tensors["negative"] = torch.tensor([-1, -32768], dtype=torch.int16)
 save_file(tensors, FOLDER / "types.safetensors")
+
+# Every bit pattern of each 8-bit float, beside PyTorch's reading of it.
+float8 = {"complex": torch.ones(1, dtype=torch.complex64)}
+for name in ["e4m3fn", "e5m2", "e8m0fnu"]:
+    float8[name] = torch.arange(256).to(torch.uint8).view(getattr(torch, f"float8_{name}"))
+    float8[f"{name} as f32"] = float8[name].float()
+save_file(float8, FOLDER / "float8.safetensors")
+
+images = np.array([[[0, 51, 255]], [[102, 0, 0]], [[51, 0, 0]]], dtype=np.uint8)
+labels = np.array([7, 3, 7], dtype=np.uint8)
+for name, save in [("stored", np.savez), ("deflated", np.savez_compressed)]:
+    save(FOLDER / name, x_train=images[:2], y_train=labels[:2], x_test=images[2:], y_test=labels[2:])
+
+(FOLDER / "row.csv.gz").write_bytes(gzip.compress(b"2.5,oak\n", mtime=0))

@@ -1,10 +1,17 @@
 #include <tapegrad/tensor/files.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
 
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <csignal>
+#include <fstream>
+#include <thread>
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#endif
 
 #include "support/testing.hpp"
 
@@ -127,7 +134,7 @@ TEST_CASE("bad tensor files are refused with the cause") {
                     mentions("0 to 8"));
   CHECK_THROWS_WITH(entry(R"("dtype":"F32","shape":[2],"data_offsets":[0,4])"),
                     mentions("do not fit"));
-  CHECK_THROWS_WITH(entry(R"("dtype":"C64","shape":[1],"data_offsets":[0,4])"), mentions("C64"));
+
   CHECK_THROWS_WITH(
       parse_safetensors(safetensors_with(R"({"__metadata__":{"tapegrad.version":"2"}})", 0),
                         "file"),
@@ -175,4 +182,110 @@ TEST_CASE("saving over a file keeps its permissions and the links to it") {
   write_file(folder / "link", "new");
   CHECK(read_file(folder / "file") == "new");
   CHECK((fs::status(folder / "file").permissions() & fs::perms::others_all) == fs::perms::none);
+}
+
+TEST_CASE("8-bit floats load, and a tensor of no dtype is an error only if asked for") {
+  const TensorFile file = load_safetensors(test_file("reference/formats/float8.safetensors"));
+  for (const std::string name : {"e4m3fn", "e5m2", "e8m0fnu"})
+    check_equal(*file.find(name), *file.find(name + " as f32"));
+  CHECK_THROWS_WITH(file.find("complex"), mentions("C64"));
+  const TemporaryFolder folder;
+  CHECK_THROWS_WITH(save_safetensors(file, folder / "copy"), mentions("would be lost"));
+}
+
+#if defined(__SSE2__)
+TEST_CASE("subnormal halves load under flush-to-zero") {
+  const unsigned usual = _mm_getcsr();
+  _mm_setcsr(usual | 0x8040);
+  const TensorFile file = load_safetensors(test_file("reference/formats/types.safetensors"));
+  _mm_setcsr(usual);
+  CHECK(file.find("halves")->to_vector<double>()[2] == 0x1p-24);
+}
+#endif
+
+TEST_CASE("the arrays of a .npz file load, and a damaged one is refused") {
+  const std::string whole =
+      read_file(test_file("reference/formats") / GENERATE("stored.npz", "deflated.npz"));
+  const NamedTensors arrays = parse_npz(whole, "file");
+  REQUIRE(arrays.size() == 4);
+  CHECK(arrays[1].name == "y_train");
+  check_equal(arrays[1].tensor, tensor({7, 3}, DType::u8));
+  for (size_t size = 0; size + 2 < whole.size(); ++size)
+    REQUIRE_THROWS_AS(parse_npz(whole.substr(0, size), "cut"), Error);
+  std::string damaged = whole;
+  damaged[whole.find("PK\3\4", 1) - 2] ^= 1;
+  CHECK_THROWS_WITH(parse_npz(damaged, "file"), mentions("file, x_train.npy"));
+}
+
+TEST_CASE("a safetensors header is padded with spaces and names PyTorch's format") {
+  const TemporaryFolder folder;
+  save_safetensors({}, folder / "file");
+  const std::string header = read_file(folder / "file").substr(8);
+  CHECK(header.size() % 8 == 0);
+  CHECK(header.find('\t') == std::string::npos);
+  CHECK(header[header.find_last_not_of(' ')] == '}');
+  CHECK_THAT(header, mentions(R"("format":"pt")"));
+  save_safetensors({.metadata = {{"format", "np"}}}, folder / "file");
+  CHECK(load_safetensors(folder / "file").metadata == Metadata{{"format", "np"}});
+}
+
+TEST_CASE("the checksum of a file of the first release still counts") {
+  std::string bytes = read_file(test_file("reference/format-1/optimizer.safetensors"));
+  CHECK_FALSE(parse_safetensors(bytes, "file").tensors.empty());
+  bytes.back() ^= 1;
+  CHECK_THROWS_WITH(parse_safetensors(bytes, "file"), mentions("checksum"));
+}
+
+TEST_CASE("saves into one folder do not clash, whatever drafts are there") {
+  const TemporaryFolder folder;
+  // What another container's process with our id could be writing.
+  const auto theirs = [&](int i) {
+    return folder / fmt::format(".tapegrad-{}-{}.partial", getpid(), i);
+  };
+  for (int i = 0; i < 200; ++i) std::ofstream(theirs(i)) << "theirs";
+  const auto save = [&](const std::string& name) {
+    for (int i = 0; i < 5; ++i) write_file(folder / name, name);
+  };
+  std::thread other(save, "a");
+  save("b");
+  other.join();
+  CHECK(read_file(folder / "a") + read_file(folder / "b") == "ab");
+  CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 202);
+}
+
+TEST_CASE("saving to /dev/stdout goes on after what the stream has") {
+  const TemporaryFolder folder;
+  write_file(folder / "log", "old ");
+  std::fflush(stdout);
+  const int usual = dup(STDOUT_FILENO), log = open((folder / "log").c_str(), O_WRONLY | O_APPEND);
+  dup2(log, STDOUT_FILENO);
+  std::fputs("printed ", stdout);
+  write_file("/dev/stdout", "saved");
+  dup2(usual, STDOUT_FILENO);
+  close(usual);
+  close(log);
+  CHECK(read_file(folder / "log") == "old printed saved");
+}
+
+TEST_CASE("saving through a link makes its target") {
+  const TemporaryFolder folder;
+  fs::create_symlink("target", folder / "link");
+  write_file(folder / "link", "new");
+  CHECK(is_symlink(folder / "link"));
+  CHECK(read_file(folder / "target") == "new");
+  fs::create_symlink("loop", folder / "loop");
+  CHECK_THROWS_WITH(write_file(folder / "loop", "new"), mentions("symbolic links"));
+}
+
+TEST_CASE("a read-only file is replaced only if an ordinary write could change it") {
+  const TemporaryFolder folder;
+  write_file(folder / "file", "old");
+  fs::permissions(folder / "file", fs::perms::owner_read);
+  if (std::ofstream(folder / "file", std::ios::app)) {  // as root
+    write_file(folder / "file", "new");
+    CHECK(read_file(folder / "file") == "new");
+  } else {
+    CHECK_THROWS_WITH(write_file(folder / "file", "new"), mentions("Permission denied"));
+    CHECK(read_file(folder / "file") == "old");
+  }
 }

@@ -1,20 +1,14 @@
 #pragma once
 
-#include <tapegrad/tensor/error.hpp>
-
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
+#include <string>
 #include <system_error>
 
-namespace tapegrad {
+namespace tapegrad::io {
 
-/// Throws what errno says about `path`.
-[[noreturn]] inline void fail_on_file(std::string_view op, const std::filesystem::path& path) {
-  const int cause = errno;
-  fail(op, "{}: {}", path.string(), std::generic_category().message(cause));
-}
+inline std::string last_system_error() { return std::generic_category().message(errno); }
 
 /// Closes an open file.
 class Descriptor {
@@ -33,4 +27,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace tapegrad
+}  // namespace tapegrad::io

@@ -7,15 +7,20 @@
 
 #include <charconv>
 
-#include "io/reader.hpp"
+#include "io/bytes.hpp"
+#include "io/zip.hpp"
 
 namespace tapegrad {
 namespace {
 
+using io::Reader;
+using io::StoredType;
 using Kind = StoredType::Kind;
 
 constexpr std::string_view magic = "\x93NUMPY";
-constexpr std::string_view kind_letters = "buif";  // in the order of StoredType::Kind
+constexpr std::string_view kind_letters = "buif";
+constexpr std::array kinds{Kind::boolean, Kind::unsigned_integer, Kind::signed_integer,
+                           Kind::floating};
 constexpr uint64_t longest_header = 1 << 16;
 
 // A header is a Python dictionary: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
@@ -33,7 +38,7 @@ class Header {
       const size_t kind = kind_letters.find(code[2]);
       const std::string_view sizes = code[2] == 'b' ? "1" : code[2] == 'f' ? "248" : "1248";
       if (kind != std::string_view::npos && sizes.find(code[3]) != std::string_view::npos) {
-        return {static_cast<Kind>(kind), code[3] - '0', code[1] == '>'};
+        return {kinds[kind], code[3] - '0', code[1] == '>'};
       }
     }
     reader_.refuse(fmt::format(
@@ -79,12 +84,11 @@ class Header {
   std::string text_;
 };
 
-Tensor read_npy(Reader&& reader) {
-  const std::string start =
-      reader.read_text(std::min<uint64_t>(magic.size(), reader.remaining()), "");
-  if (start.starts_with("PK"))
-    reader.refuse("it is a zip archive such as .npz; unpack the .npy files in it");
-  if (start != magic) reader.refuse("it is not a .npy file");
+Tensor read_npy(Reader& reader) {
+  if (const std::string start = reader.read_up_to(magic.size()); start != magic) {
+    reader.refuse_if_known_format(start + reader.read_up_to(64));
+    reader.refuse("it is not a .npy file");
+  }
   const uint64_t version = reader.read_little_endian(2, "the version") & 0xff;
   if (version < 1 || version > 3)
     reader.refuse(fmt::format("it has version {}, and 1 to 3 are known", version));
@@ -109,21 +113,49 @@ void save_npy(const Tensor& x, const std::filesystem::path& path) {
   const StoredType type = StoredType::of(x.dtype());
   std::string header = fmt::format(
       "{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-      type.size == 1 ? '|' : '<', kind_letters[static_cast<size_t>(type.kind)], type.size,
-      fmt::join(x.shape().begin(), x.shape().end(), ", "), x.dim() == 1 ? "," : "");
+      type.size == 1 ? '|' : '<', kind_letters[std::ranges::find(kinds, type.kind) - kinds.begin()],
+      type.size, fmt::join(x.shape().begin(), x.shape().end(), ", "), x.dim() == 1 ? "," : "");
   // The data starts on a multiple of 64 bytes.
   const size_t preamble = magic.size() + 4;
   header.append(63 - (preamble + header.size()) % 64, ' ').push_back('\n');
   const std::string version_and_length{1, 0, static_cast<char>(header.size() & 0xff),
                                        static_cast<char>(header.size() >> 8)};
   const Tensor packed = kernels::contiguous(x);
-  write_file(path,
-             std::array<std::string_view, 4>{magic, version_and_length, header, bytes_of(packed)});
+  write_file(path, std::array<std::string_view, 4>{magic, version_and_length, header,
+                                                   io::bytes_of(packed)});
 }
 
-Tensor load_npy(const std::filesystem::path& path) { return read_npy(Reader(path)); }
+Tensor load_npy(const std::filesystem::path& path) {
+  Reader reader = Reader::of_file("load", path, path.string());
+  return read_npy(reader);
+}
+
 Tensor parse_npy(std::string_view bytes, std::string_view name) {
-  return read_npy(Reader(bytes, name));
+  Reader reader = Reader::of_bytes("load", bytes, std::string(name));
+  return read_npy(reader);
+}
+
+NamedTensors load_npz(const std::filesystem::path& path) {
+  return parse_npz(read_file(path), path.string());
+}
+
+NamedTensors parse_npz(std::string_view bytes, std::string_view name) {
+  const Reader archive = Reader::of_bytes("load", bytes, std::string(name));
+  if (!bytes.starts_with("PK")) {
+    archive.refuse_if_known_format(bytes);
+    archive.refuse("it is not a .npz file");
+  }
+  NamedTensors arrays;
+  for (const io::ZipEntry& entry : io::list_zip(bytes, archive)) {
+    Reader reader = Reader::of_bytes("load", entry.stored, fmt::format("{}, {}", name, entry.name));
+    if (entry.is_deflated) reader.inflate();
+    reader.checksum = 0;
+    const Tensor array = read_npy(reader);
+    if (!reader.read_up_to(1).empty() || reader.checksum != entry.checksum)
+      reader.refuse("it is damaged: its checksum does not match");
+    arrays.push_back({std::string(entry.name.substr(0, entry.name.rfind(".npy"))), array});
+  }
+  return arrays;
 }
 
 }  // namespace tapegrad

@@ -5,11 +5,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/reader.hpp"
+#include "io/bytes.hpp"
 
 namespace tapegrad {
 namespace {
 
+using io::bytes_of;
+using io::extend_checksum;
+using io::Reader;
+using io::StoredType;
 using Json = nlohmann::json;
 using Kind = StoredType::Kind;
 
@@ -23,15 +27,24 @@ const char* const format_version = "1";
 // The checksum covers the header, with its own digits as zeros, and the data. Another program
 // that saves the file again may keep the metadata but not this white space, so a checksum binds
 // only a header that has one of these two marks. Damage to one leaves the other.
-constexpr std::string_view opening_mark = "{\t\"__metadata__\":{\"tapegrad.crc32\":\"";
-constexpr std::string_view closing_mark = "\t\t";
+constexpr std::string_view opening_mark = R"({ "__metadata__":{"tapegrad.crc32":")";
+constexpr std::string_view version_mark = R"("tapegrad.version" :)";
 constexpr std::string_view blank_checksum = "00000000";
+// Hugging Face's loaders want this entry. It stands before the version unless the caller gave it.
+constexpr std::string_view format_entry = R"("format":"pt",)";
+
+bool is_bound_by_checksum(std::string_view header) {
+  // The first release marked its headers with tabs instead.
+  return header.starts_with(opening_mark) || header.find(version_mark) != std::string_view::npos ||
+         header.starts_with("{\t" + std::string(opening_mark.substr(2))) ||
+         header.ends_with("\t\t");
+}
 
 struct TypeName {
   std::string_view name;
   StoredType type;
 };
-constexpr std::array<TypeName, 13> type_names{{
+constexpr std::array<TypeName, 16> type_names{{
     {"BOOL", {Kind::boolean, 1}},
     {"U8", {Kind::unsigned_integer, 1}},
     {"U16", {Kind::unsigned_integer, 2}},
@@ -45,6 +58,9 @@ constexpr std::array<TypeName, 13> type_names{{
     {"F32", {Kind::floating, 4}},
     {"F64", {Kind::floating, 8}},
     {"BF16", {Kind::brain_float, 2}},
+    {"F8_E5M2", {Kind::floating, 1}},
+    {"F8_E4M3", {Kind::e4m3, 1}},
+    {"F8_E8M0", {Kind::e8m0, 1}},
 }};
 
 std::string format_header(const NamedTensors& tensors, Metadata metadata) {
@@ -60,19 +76,21 @@ std::string format_header(const NamedTensors& tensors, Metadata metadata) {
         {"data_offsets", {begin, offset}}};
   }
   metadata.erase(checksum_key);
-  metadata[version_key] = format_version;
+  metadata.erase(version_key);
   std::string header =
-      fmt::format("{}{}\",{}{}{}", opening_mark, blank_checksum, Json(metadata).dump().substr(1),
+      fmt::format(R"({}{}",{}{}"{}"{}{}{}{})", opening_mark, blank_checksum,
+                  metadata.contains("format") ? "" : format_entry, version_mark, format_version,
+                  metadata.empty() ? "" : ",", Json(metadata).dump().substr(1),
                   tensors.empty() ? "" : ",", entries.dump().substr(1));
-  header.append(7 - (header.size() + closing_mark.size() + 7) % 8, ' ').append(closing_mark);
+  header.append(7 - (header.size() + 7) % 8, ' ');
   if (header.size() > longest_header)
     fail("save", "names and metadata take more than the {} bytes allowed", longest_header);
   return header;
 }
 
 struct Entry {
-  std::string name;
-  StoredType type;
+  std::string name, type_name;
+  std::optional<StoredType> type;  // unless no dtype holds it
   Shape shape;
   uint64_t begin, end;
 };
@@ -90,11 +108,13 @@ Entry parse_entry(const Reader& reader, const std::string& name, const Json& fie
   };
   const auto type_name = fields.at("dtype").get<std::string>();
   const auto* known = std::ranges::find(type_names, type_name, &TypeName::name);
-  if (known == type_names.end())
-    reader.refuse(
-        fmt::format("\"{}\" has the unsupported type {}; save it as F32", name, type_name));
   const std::vector<uint64_t> offsets = whole_numbers("data_offsets", 2, 2);
-  return {name, known->type, whole_numbers("shape", 0, max_rank), offsets[0], offsets[1]};
+  return {name,
+          type_name,
+          known == type_names.end() ? std::nullopt : std::optional(known->type),
+          whole_numbers("shape", 0, max_rank),
+          offsets[0],
+          offsets[1]};
 }
 
 // The tensors in the order of their data, which they must cover exactly.
@@ -108,8 +128,9 @@ std::vector<Entry> parse_entries(const Reader& reader, const Json& header) {
                            [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
   uint64_t covered = 0;
   for (const Entry& entry : entries) {
-    const uint64_t size = reader.stored_size(entry.shape, entry.type, entry.name);
-    if (entry.begin != covered || entry.end != covered + size) {
+    const uint64_t size = entry.type ? reader.stored_size(entry.shape, *entry.type, entry.name)
+                                     : entry.end - entry.begin;
+    if (entry.begin != covered || entry.end < covered || entry.end != covered + size) {
       reader.refuse(fmt::format("the offsets of \"{}\" do not fit its shape {} and place",
                                 entry.name, entry.shape));
     }
@@ -122,11 +143,14 @@ std::vector<Entry> parse_entries(const Reader& reader, const Json& header) {
 }
 
 std::string read_header(Reader& reader) {
-  const std::string_view advice =
-      "it is not a safetensors file; from PyTorch, write one with safetensors.torch.save_file";
-  if (reader.remaining() < 10) reader.refuse(reader.remaining() == 0 ? "it is empty" : advice);
-  const uint64_t length = reader.read_little_endian(8, "the header's length");
-  if (length == 0 || reader.read_text(1, "the header") != "{") reader.refuse(advice);
+  const std::string start = reader.read_up_to(9);
+  const uint64_t length = io::little_endian(std::string_view(start).substr(0, 8));
+  if (start.size() < 9 || start[8] != '{' || length == 0) {
+    // torch.save writes a zip archive.
+    if (!start.starts_with("PK")) reader.refuse_if_known_format(start + reader.read_up_to(64));
+    reader.refuse(
+        "it is not a safetensors file; from PyTorch, write one with safetensors.torch.save_file");
+  }
   if (length > longest_header)
     reader.refuse(
         fmt::format("its header claims {} bytes, and the limit is {}", length, longest_header));
@@ -150,12 +174,20 @@ TensorFile read_safetensors(Reader&& reader) try {
         fmt::format("it has format version {}, and this tapegrad reads {}; use a newer one",
                     version.mapped(), format_version));
   }
-  if (text.starts_with(opening_mark) || text.ends_with(closing_mark)) {
+  if (text.find(std::string(format_entry).append(version_mark)) != std::string::npos)
+    file.metadata.erase("format");
+  if (is_bound_by_checksum(text)) {
     text.replace(std::min(opening_mark.size(), text.size()), blank_checksum.size(), blank_checksum);
     reader.checksum = extend_checksum(0, text);
   }
   for (const Entry& entry : parse_entries(reader, header)) {
-    file.tensors.push_back({entry.name, reader.read_tensor(entry.shape, entry.type, entry.name)});
+    if (entry.type) {
+      file.tensors.push_back(
+          {entry.name, reader.read_tensor(entry.shape, *entry.type, entry.name)});
+    } else {
+      reader.read_text(entry.end - entry.begin, entry.name);
+      file.unsupported[entry.name] = entry.type_name;
+    }
   }
   if (reader.checksum &&
       (!claimed || claimed.mapped() != fmt::format("{:08x}", *reader.checksum))) {
@@ -169,11 +201,17 @@ TensorFile read_safetensors(Reader&& reader) try {
 }  // namespace
 
 const Tensor* TensorFile::find(std::string_view name) const {
+  if (const auto entry = unsupported.find(std::string(name)); entry != unsupported.end())
+    fail("load", "\"{}\" has the unsupported type {}; save it as F32", name, entry->second);
   const auto found = std::ranges::find(tensors, name, &NamedTensor::name);
   return found == tensors.end() ? nullptr : &found->tensor;
 }
 
 void save_safetensors(const TensorFile& contents, const std::filesystem::path& path) try {
+  if (!contents.unsupported.empty()) {
+    fail("save", "{}: \"{}\" was not read, and would be lost; clear `unsupported` to leave it out",
+         path.string(), contents.unsupported.begin()->first);
+  }
   NamedTensors tensors = contents.tensors;
   for (NamedTensor& named : tensors) named.tensor = kernels::contiguous(named.tensor);
   // With the widest elements first, every tensor is aligned for readers that map the file.
@@ -194,11 +232,11 @@ void save_safetensors(const TensorFile& contents, const std::filesystem::path& p
 }
 
 TensorFile load_safetensors(const std::filesystem::path& path) {
-  return read_safetensors(Reader(path));
+  return read_safetensors(Reader::of_file("load", path, path.string()));
 }
 
 TensorFile parse_safetensors(std::string_view bytes, std::string_view name) {
-  return read_safetensors(Reader(bytes, name));
+  return read_safetensors(Reader::of_bytes("load", bytes, std::string(name)));
 }
 
 }  // namespace tapegrad

@@ -15,4 +15,9 @@ Tensor load_npy(const std::filesystem::path& path);
 /// The same for bytes in memory; errors call them `name`.
 Tensor parse_npy(std::string_view bytes, std::string_view name);
 
+/// The arrays that `numpy.savez` or `savez_compressed` wrote, in their order.
+NamedTensors load_npz(const std::filesystem::path& path);
+/// The same for bytes in memory; errors call them `name`.
+NamedTensors parse_npz(std::string_view bytes, std::string_view name);
+
 }  // namespace tapegrad
