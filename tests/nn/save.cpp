@@ -39,3 +39,34 @@ TEST_CASE("tied weights load from one of their names, and refuse two different v
   CHECK_THROWS_WITH(nn::load_state(model, {{"0.weight", eye(2)}, {"1.weight", ones({2, 2})}}),
                     mentions("tied"));
 }
+
+TEST_CASE("a tied weight is saved once, and loads into tied and untied models") {
+  const auto make = [](bool is_tied) {
+    nn::Sequential model;
+    const Tensor first = model.add(nn::Linear{2, 2, {.bias = false}}).weight;
+    nn::Linear& second = model.add(nn::Linear{2, 2, {.bias = false}});
+    if (is_tied) second.weight = first;
+    return model;
+  };
+  const TemporaryFolder folder;
+  const nn::Sequential saved = make(true);
+  nn::save(saved, folder / "model");
+  const TensorFile file = load_safetensors(folder / "model");
+  CHECK(file.tensors.size() == 1);
+  CHECK(file.metadata == Metadata{{"1.weight", "0.weight"}});
+  for (const bool is_tied : {true, false}) {
+    nn::Sequential loaded = make(is_tied);
+    nn::load(loaded, folder / "model");
+    check_equal(loaded(eye(2)), saved(eye(2)));
+  }
+}
+
+TEST_CASE("weights may lack batch norm's count, but not its statistics") {
+  nn::Sequential model;
+  const nn::BatchNorm2d& norm = model.add(nn::BatchNorm2d{2, {.affine = false}});
+  nn::load_state(model, {{"0.running_mean", ones({2})}, {"0.running_var", ones({2})}});
+  check_equal(norm.running_mean, ones({2}));
+  CHECK(norm.num_batches_tracked.item<int>() == 0);
+  CHECK_THROWS_WITH(nn::load_state(model, {{"0.running_mean", ones({2})}}),
+                    mentions("0.running_var is missing"));
+}

@@ -6,6 +6,7 @@
 namespace tapegrad::nn {
 
 /// Writes the parameters and buffers as safetensors, under the names of PyTorch's `state_dict`.
+/// A tied tensor is stored once, under its first name.
 void save(const Module& model, const std::filesystem::path& path, const Metadata& metadata = {});
 
 /// Reads them back in place, converted to the model's dtypes. If a name is missing or extra, or a
