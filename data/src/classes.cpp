@@ -1,6 +1,7 @@
 #include "classes.hpp"
 
 #include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/views.hpp>
 #include <tapegrad/tensor/log.hpp>
 #include <tapegrad/tensor/print.hpp>
 
@@ -62,10 +63,27 @@ void ClassLabels::add(const std::string& label) {
 
 void ClassLabels::add(double label) { add(std::to_string(convert<int64_t>(label))); }
 
-Dataset ClassLabels::with_inputs(const Tensor& inputs) const {
+Dataset ClassLabels::with_inputs(const Tensor& inputs, InputFormat format) const {
   warn_of_case_twins(names_);
   warn_of_lone_label(names_, numbers_);
-  return Dataset(inputs, tensor(numbers_), names_).with_classes(sorted_without_repeats(names_));
+  return Dataset(inputs, tensor(numbers_), names_, std::move(format))
+      .with_classes(sorted_without_repeats(names_));
+}
+
+ClassLabels labels_in(std::string_view op, const Tensor& numbers) {
+  // QMNIST follows each class with seven facts about its writer. One-hot rows hold only 0 and 1.
+  if (numbers.dim() == 2 && numbers.size(1) == 8 && !is_floating(numbers.dtype()) &&
+      std::ranges::any_of(numbers.to_vector<int64_t>(), [](int64_t x) { return x > 1; })) {
+    return labels_in(op, kernels::select(numbers, 1, 0));
+  }
+  if (numbers.dim() == 0 || numbers.numel() != numbers.size(0))
+    fail(op, "the shape {} is not that of labels, which are one number a sample", numbers.shape());
+  ClassLabels labels;
+  for (const double label : numbers.to_vector<double>()) {
+    if (!is_whole(label)) fail(op, "the label {} is not a whole number", label);
+    labels.add(label);
+  }
+  return labels;
 }
 
 Splits with_common_classes(std::string_view op, const Dataset& train, const Dataset& test) {

@@ -68,10 +68,12 @@ Tensor renumbered(const Tensor& targets, const std::vector<int64_t>& places) {
 
 }  // namespace
 
-Dataset::Dataset(const Tensor& inputs, const Tensor& targets, ClassNames class_names)
+Dataset::Dataset(const Tensor& inputs, const Tensor& targets, ClassNames class_names,
+                 InputFormat input_format)
     : size_(count_samples({inputs, targets})),
       whole_{kernels::contiguous(inputs), kernels::contiguous(targets)},
-      class_names_(std::move(class_names)) {}
+      class_names_(std::move(class_names)),
+      input_format_(std::move(input_format)) {}
 
 Dataset Dataset::from_samples(Integer size, std::function<Sample(int64_t)> read,
                               ClassNames class_names) {

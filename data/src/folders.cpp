@@ -17,8 +17,10 @@ Listing list_folder(std::string_view op, const Path& folder) {
     const std::string name = entry->path().filename().string();
     if (name.starts_with('.') || name == "__MACOSX") continue;
     std::error_code broken_link;
-    if (entry->is_directory(broken_link)) listing.folders.push_back(entry->path());
-    if (entry->is_regular_file(broken_link)) listing.files.push_back(entry->path());
+    const std::filesystem::file_status status = entry->status(broken_link);
+    if (is_directory(status)) listing.folders.push_back(entry->path());
+    // A broken link counts, so that reading it is an error rather than a sample less.
+    if (is_regular_file(status) || broken_link) listing.files.push_back(entry->path());
   }
   if (error) fail(op, "cannot open the folder {}: {}", folder.string(), error.message());
   std::ranges::sort(listing.files);
@@ -26,7 +28,7 @@ Listing list_folder(std::string_view op, const Path& folder) {
   return listing;
 }
 
-bool is_picture_file(const Path& file) {
+bool is_image_file(const Path& file) {
   static constexpr std::array extensions{".png", ".jpg",  ".jpeg", ".jfif", ".bmp",  ".gif",
                                          ".pgm", ".ppm",  ".pbm",  ".pnm",  ".heic", ".heif",
                                          ".tif", ".tiff", ".webp", ".avif", ".jxl"};

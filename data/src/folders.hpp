@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <string>
 #include <vector>
 
 namespace tapegrad::data {
@@ -18,9 +18,9 @@ Listing list_folder(std::string_view op, const Path& folder);
 std::string plain_name(const Path& path);
 
 /// Formats that cannot be read count too: they are refused by name, rather than left out unsaid.
-bool is_picture_file(const Path& file);
+bool is_image_file(const Path& file);
 
-/// `folder` if it holds IDX files, or else the one below it that does, as torchvision's MNIST/raw.
-std::optional<Path> find_idx_folder(const Path& folder);
+/// EMNIST's files, as IDX or as CSV, hold their images transposed.
+inline bool is_emnist(const Path& file) { return plain_name(file).starts_with("emnist"); }
 
 }  // namespace tapegrad::data

@@ -1,9 +1,8 @@
 #include <tapegrad/data/csv.hpp>
-#include <tapegrad/data/idx.hpp>
 #include <tapegrad/data/load.hpp>
 
-#include "classes.hpp"
 #include "folders.hpp"
+#include "images/sources.hpp"
 #include "tables/layout.hpp"
 #include "text.hpp"
 
@@ -12,14 +11,22 @@ namespace {
 
 constexpr std::string_view op = "load";
 
-Dataset load_pixel_table(const Path& file, const LoadOptions& options) {
-  return load_csv(file, {.label = options.label, .pixels = true});
+CsvOptions csv_options(const LoadOptions& options) {
+  return {.label = options.label,
+          .pixels = true,
+          .label_column = options.label_column,
+          .separator = options.separator,
+          .header = options.header,
+          .pixel_range = options.pixel_range,
+          .transposed = options.transposed,
+          .like = options.like};
 }
 
-std::optional<Path> only_one(const std::vector<Path>& files, std::string_view part) {
+template <class Test>
+std::optional<Path> only_one(const std::vector<Path>& files, const Test& name_fits) {
   std::optional<Path> found;
   for (const Path& file : files) {
-    if (!contains(plain_name(file), part)) continue;
+    if (!name_fits(plain_name(file))) continue;
     if (found)
       fail(op, "{} or {} could be the data; name one file", found->string(), file.string());
     found = file;
@@ -27,65 +34,48 @@ std::optional<Path> only_one(const std::vector<Path>& files, std::string_view pa
   return found;
 }
 
-Splits load_tables(const std::vector<Path>& tables, const LoadOptions& options) {
-  const std::optional<Path> train_file = only_one(tables, "train");
-  const Dataset train = load_pixel_table(train_file ? *train_file : *only_one(tables, ""), options);
-  const std::optional<Path> test_file = only_one(tables, "test");
-  if (!train_file || !test_file || test_file == train_file) return {train, {}};
+Splits load_tables(const std::vector<Path>& tables, const CsvOptions& options) {
+  const std::optional<Path> train =
+      only_one(tables, [](const std::string& name) { return contains(name, "train"); });
+  if (!train) return {load_csv(*only_one(tables, [](auto&&) { return true; }), options), {}};
+  std::string twin = plain_name(*train);
+  twin.replace(twin.find("train"), 5, "test");
+  const std::optional<Path> test = only_one(
+      tables, [&](const std::string& name) { return name == twin || has_word(name, "test"); });
+  if (!test || test == train) return {load_csv(*train, options), {}};
+  const Dataset samples = load_csv(*train, options);
   try {
-    return with_common_classes(op, train, load_pixel_table(*test_file, options));
+    return with_test_table(samples, *test, options);
   } catch (const NoLabelsError&) {
-    return {train, {}};  // a competition's test set, which cannot score anything
+    return {samples, {}};  // a competition's test set, which cannot score anything
   }
-}
-
-std::optional<Path> folder_named(const Listing& listing,
-                                 std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    const auto found = std::ranges::find(listing.folders, name, plain_name);
-    if (found != listing.folders.end()) return *found;
-  }
-  return std::nullopt;
-}
-
-bool has_pictures_within(const Listing& listing, int levels) {
-  return levels > 0 && std::ranges::any_of(listing.folders, [&](const Path& folder) {
-           const Listing inner = list_folder(op, folder);
-           return std::ranges::any_of(inner.files, is_picture_file) ||
-                  has_pictures_within(inner, levels - 1);
-         });
-}
-
-Splits load_picture_parts(const Path& folder, const Listing& listing, const LoadOptions& options) {
-  const std::optional<Path> train_folder = folder_named(listing, {"train", "training"});
-  // Among folders that hold pictures directly, "train" is a class like "truck".
-  if (!train_folder || list_folder(op, *train_folder).folders.empty())
-    return {load_pictures(folder, options.pictures), {}};
-  const Dataset train = load_pictures(*train_folder, options.pictures);
-  const std::optional<Path> test_folder =
-      folder_named(listing, {"test", "testing", "val", "valid", "validation"});
-  if (!test_folder || list_folder(op, *test_folder).folders.empty()) return {train, {}};
-  return with_common_classes(op, train, load_pictures(*test_folder, options.pictures));
 }
 
 Splits load_as_given(const Path& path, const LoadOptions& options) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (error) fail(op, "cannot open {}: {}", path.string(), error.message());
+  const PixelOptions pixels{options.pixel_range, options.like.pixel_range, options.transposed};
   if (!is_directory(status)) {
     if (contains(plain_name(path), "ubyte"))
       fail(op, "{} is one IDX file; name the folder of images and labels", path.string());
-    return {load_pixel_table(path, options), {}};
+    if (plain_name(path).ends_with(".npz")) return load_npz_images(path, pixels);
+    return {load_csv(path, csv_options(options)), {}};
   }
-  if (find_idx_folder(path)) return load_mnist(path);
+  if (const std::optional<Path> folder = find_idx_folder(path))
+    return load_idx_folder(*folder, pixels);
+  // A CSV file beside folders of images is more likely a note on them.
+  if (std::optional<Splits> parts = load_class_folders(path, options.pictures)) return *parts;
 
-  const Listing listing = list_folder(op, path);
-  std::vector<Path> tables = listing.files;
-  std::erase_if(tables, [](const Path& file) { return !plain_name(file).ends_with(".csv"); });
-  // A CSV file beside folders of pictures is more likely a note on them.
-  if (has_pictures_within(listing, 2)) return load_picture_parts(path, listing, options);
-  if (!tables.empty()) return load_tables(tables, options);
-  fail(op, "{} holds no IDX files, CSV file or folders of pictures", path.string());
+  const std::vector<Path> files = list_folder(op, path).files;
+  std::vector<Path> tables = files;
+  std::erase_if(tables, [](const Path& file) {
+    return !plain_name(file).ends_with(".csv") && !plain_name(file).ends_with(".tsv");
+  });
+  if (!tables.empty()) return load_tables(tables, csv_options(options));
+  if (const auto arrays = only_one(files, [](const auto& name) { return name.ends_with(".npz"); }))
+    return load_npz_images(*arrays, pixels);
+  fail(op, "{} holds no IDX files, CSV or .npz file, or folders of images", path.string());
 }
 
 }  // namespace

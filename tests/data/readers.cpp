@@ -1,8 +1,4 @@
-#include <tapegrad/data.hpp>
-#include <tapegrad/tensor/files.hpp>
-#include <tapegrad/tensor/kernels/views.hpp>
-
-#include "support/testing.hpp"
+#include "data/samples.hpp"
 
 using namespace std::string_literals;
 using namespace tapegrad;
@@ -17,19 +13,6 @@ std::string idx_file(char type, const std::vector<uint32_t>& shape, const std::s
     for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(size >> shift);
   }
   return bytes + elements;
-}
-
-void put_file(const std::filesystem::path& path, std::string_view contents) {
-  create_directories(path.parent_path());
-  write_file(path, contents);
-}
-
-void check_samples(const Dataset& samples, const Tensor& inputs, const Tensor& targets,
-                   const ClassNames& classes) {
-  const Batch all = samples.all();
-  check_close(kernels::reshape(all.inputs, {samples.size(), -1}), inputs, 1e-7);
-  check_equal(all.targets, targets);
-  CHECK(samples.class_names() == classes);
 }
 
 const std::filesystem::path bundled = test_file("../examples/digits/sample");
@@ -49,7 +32,7 @@ TEST_CASE("damaged IDX is refused") {
   CHECK_THROWS_WITH(parse_idx("<html>"), mentions("not an IDX file"));
   CHECK_THROWS_WITH(parse_idx(idx_file(8, {3}, "ab")), mentions("cut short"));
   CHECK_THROWS_WITH(parse_idx(idx_file(8, {1}, "ab")), mentions("more data"));
-  CHECK_THROWS_WITH(parse_idx(idx_file(8, {~0u, ~0u, ~0u}, "a")), mentions("cut short"));
+  CHECK_THROWS_WITH(parse_idx(idx_file(8, {~0u, ~0u}, "a")), mentions("impossible shape"));
   CHECK_THROWS_WITH(parse_idx(idx_file(7, {1}, "a")), mentions("0x07"));
   CHECK_THROWS_WITH(parse_idx(idx_file(8, std::vector(9, 1u), "a")), mentions("9 axes"));
   CHECK_THROWS_WITH(load_idx("no-such-file"), mentions("no-such-file"));
@@ -86,88 +69,7 @@ TEST_CASE("IDX folders under their usual names") {
   CHECK_THROWS_WITH(load(root.path()), mentions("1 images, but test-labels-idx1-ubyte has 2"));
 }
 
-TEST_CASE("a table reads the same however a spreadsheet saved it") {
-  const std::string text =
-      GENERATE("a,b,kind\n1.5,2,oak\n-3,400,elm\n",
-               "\xEF\xBB\xBF"
-               "a,b,kind\r\n1.5,2,oak\r\n-3,4e2,elm",
-               "a;b;kind\r1,5;2;oak\r-3;400,0;elm\r", "a\tb\tKind\n1.5\t+2\toak\n-3\t400\telm\n",
-               "\"a\",\"b, \"\"x\"\"\nmore\",\"kind\"\n\"1.5\", 2 ,\"oak\"\n-3,400, \"elm\"\n",
-               "Trees, by size\n\nSpring;;\na;b;kind;\n;;;\n1,5;2;oak;\n\n-3;400;elm;\n;;;\n",
-               ",kind,a,b\n0,oak,1.5,2\n1,elm,-3,400\n");
-  INFO(text);
-  check_samples(parse_csv(text, {.label = "kind"}), tensor({{1.5, 2}, {-3, 400}}), tensor({1, 0}),
-                {"elm", "oak"});
-}
-
-TEST_CASE("a table for regression") {
-  check_samples(parse_csv("id,price,size\nx,9.5,1\ny,7,2\n",
-                          {.label = "price", .regression = true, .ignore = {"id"}}),
-                tensor({{1}, {2}}), tensor({{9.5}, {7}}), {});
-}
-
-TEST_CASE("rows of pixels, with the label at either end") {
-  const std::string text = GENERATE("7,0,51,255,0\n0,0,0,102,0\n", "0,51,255,0,7\n0,0,102,0,0\n",
-                                    "label,p0,p1,p2,p3\n7,0,51,255,0\n0,0,0,102,0\n",
-                                    "0,0.2,1,0,7.0e+00\n0,0,0.4,0,0.0\n");
-  INFO(text);
-  const Dataset images = parse_csv(text, {.pixels = true});
-  CHECK(images.input_shape() == Shape{1, 2, 2});
-  check_samples(images, tensor({{0, 0.2, 1, 0}, {0, 0, 0.4, 0}}), tensor({1, 0}), {"0", "7"});
-}
-
-TEST_CASE("a table longer than the reader's buffer") {
-  std::string text = "x,label\r\n";
-  for (int i = 0; i < 150'000; ++i) text += fmt::format("{},\"a\"\r\n", i);
-  check_close(kernels::select(parse_csv(text).all().inputs, 1, 0), arange(150'000), 0);
-  CHECK_THROWS_WITH(parse_csv(text + "?,a"), mentions("row 150002, column 1"));
-}
-
-TEST_CASE("a bad table is refused, with the place") {
-  const auto [text, message] = GENERATE(table<std::string, std::string>({
-      {"a,b,y\n\n1,x,0\n", "row 3, column 2 (b): \"x\" is not a number"},
-      {"1,x,cat\n1,2,dog\n", "row 1, column 2"},
-      {"a,b,y\n1,,0\n", "empty"},
-      {"a,b,y\n1,nan,0\n", "\"nan\""},
-      {"a,b,y\n1,2,0\n1,2\n", "row 3, column 3 (y): the label is missing"},
-      {"a,y\n1,0\n2,NaN\n3,1\n", "row 3, column 2 (y): the label is missing: \"NaN\""},
-      {"a,y\n1,#DIV/0!\n2,1\n", "row 2, column 2 (y): the label is missing"},
-      {"a,b,y\n1,2,0\n1,2,3,4\n", "row 3 has 4 cells"},
-      {"a;b;y\n1,5;1.234;0\n", "decimal mark"},
-      {"a;b;y\n1;1.234;0\n", "fractions or thousands"},
-      {"a,b,y\n1,2,0.5\n", "regression"},
-      {"a,b,c\n1,2,3\n", "label"},
-      {"1,2,3\n2,5,4\n", "first or the last"},
-      {"a,y\n1,\"open\n", "row 2 opens a quote"},
-      {"\xFF\xFE"
-       "a\0,\0"s,
-       "UTF-8"},
-      {"a,y\n", "no rows"},
-  }));
-  CHECK_THROWS_WITH(parse_csv(text), mentions(message));
-}
-
-TEST_CASE("among words, a mark of a missing value is a class like any other") {
-  CHECK(parse_csv("a,y\n1,NA\n2, EU \n3,EU\n").class_names() == ClassNames{"EU", "NA"});
-}
-
-TEST_CASE("a folder of CSV files") {
-  const TemporaryFolder folder;
-  std::string train = "label,a,b,c,d\n";
-  for (int i = 0; i < 10; ++i) train += fmt::format("{},0,9,9,0\n", i % 2);
-  put_file(folder / "train.csv", train);
-  put_file(folder / "sample_submission.csv", "ImageId,Label\n1,0\n");
-  put_file(folder / "test.csv", "a,b,c,d\n0,9,9,0\n");
-  const Splits unlabelled_test = load(folder.path());
-  CHECK(unlabelled_test.test_held_out);
-  check_equal(tensor({unlabelled_test.train.size(), unlabelled_test.test.size()}), tensor({8, 2}));
-
-  put_file(folder / "test.csv", "label,a,b,c,d\n1,0,9,9,0\n");
-  check_equal(load(folder.path()).test.targets(), tensor({1}));
-  CHECK(load(folder / "train.csv", {.test_fraction = 0}).test.empty());
-}
-
-TEST_CASE("folders of pictures") {
+TEST_CASE("folders of images") {
   const TemporaryFolder folder;
   put_file(folder / "train/dog/a.PNG", encode_png(full({3, 9, 5}, 51, DType::u8)));
   put_file(folder / "train/cat/b.pgm", "P2 1 1 5 5");
@@ -179,8 +81,67 @@ TEST_CASE("folders of pictures") {
   check_samples(parts.test, zeros({1, 2}), tensor({1}), {"cat", "dog"});
   CHECK(load_pictures(folder / "train", {.colour = true}).input_shape() == Shape{3, 28, 28});
 
-  put_file(folder / "train/dog/d.png", "not a picture");
+  put_file(folder / "train/dog/d.png", "not an image");
   CHECK_THROWS_WITH(load(folder.path()), mentions("d.png"));
   CHECK_THROWS_WITH(load(folder / "missing"), mentions("missing"));
   CHECK_THROWS_WITH(load(folder / "test/dog"), mentions("holds no"));
+}
+
+TEST_CASE("a class's subfolders are loaded, and numbered classes are in order of value") {
+  const TemporaryFolder folder;
+  put_file(folder / "2/a.pgm", "P2 1 1 5 1");
+  put_file(folder / "2/more/deeper/b.pgm", "P2 1 1 5 2");
+  put_file(folder / "10/only/c.pgm", "P2 1 1 5 3");
+  create_directory_symlink(folder / "2", folder / "2/more/loop");
+  const Dataset images = load_pictures(folder.path(), {.height = 1, .width = 1});
+  const Tensor inputs = tensor({{0.2}, {0.4}, {0.6}});
+  check_samples(images.subset({1, 2, 0}), inputs, tensor({0, 0, 1}), {"2", "10"});
+  check_equal(images.with_classes({"10", "2"}).targets(), tensor({0, 1, 1}));
+}
+
+TEST_CASE("EMNIST's images are turned upright, and QMNIST's labels are read") {
+  const TemporaryFolder folder;
+  const std::string images = idx_file(8, {1, 2, 2}, "\0\x33\x66\xFF"s);
+  put_file(folder / "e/emnist-digits-train-images-idx3-ubyte", images);
+  put_file(folder / "e/emnist-digits-train-labels-idx1-ubyte", idx_file(8, {1}, "\x07"));
+  check_samples(load_mnist(folder / "e").train, tensor({{0, 0.4, 0.2, 1}}), tensor({0}), {"7"});
+  check_samples(load(folder / "e", {.test_fraction = 0, .transposed = false}).train,
+                tensor({{0, 0.2, 0.4, 1}}), tensor({0}), {"7"});
+  put_file(folder / "emnist-digits-train.csv", "7,0,51,102,255\n");
+  check_samples(
+      load(folder / "emnist-digits-train.csv", {.test_fraction = 0, .label_column = 0}).train,
+      tensor({{0, 0.4, 0.2, 1}}), tensor({0}), {"7"});
+
+  put_file(folder / "q/qmnist-train-images-idx3-ubyte", images);
+  put_file(folder / "q/qmnist-train-labels-idx2-int",
+           idx_file(0x0C, {1, 8}, "\0\0\0\x05"s + std::string(28, 1)));
+  check_samples(load_mnist(folder / "q").train, tensor({{0, 0.2, 0.4, 1}}), tensor({0}), {"5"});
+}
+
+TEST_CASE("a .npz file as Keras keeps MNIST") {
+  const Splits parts =
+      load(test_file("reference/formats") / GENERATE("stored.npz", "deflated.npz"));
+  CHECK(parts.train.input_shape() == Shape{1, 1, 3});
+  check_samples(parts.train, tensor({{0, 0.2, 1}, {0.4, 0, 0}}), tensor({1, 0}), {"3", "7"});
+  check_samples(parts.test, tensor({{0.2, 0, 0}}), tensor({1}), {"3", "7"});
+}
+
+TEST_CASE("a file of another kind is named for what it is") {
+  CHECK_THROWS_WITH(load(test_file("reference/formats/f4-little.npy")), mentions("a .npy file"));
+  const TemporaryFolder folder;
+  const auto pointer = folder / GENERATE("digits.csv", "mnist.npz");
+  put_file(pointer, "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n");
+  CHECK_THROWS_WITH(load(pointer), mentions("Git LFS pointer"));
+  CHECK_THROWS_WITH(load_idx(pointer), mentions("Git LFS pointer"));
+  CHECK_THROWS_WITH(load_picture(pointer), mentions("Git LFS pointer"));
+  CHECK_THROWS_WITH(load_npy(pointer), mentions("Git LFS pointer"));
+  CHECK_THROWS_WITH(load_safetensors(pointer), mentions("Git LFS pointer"));
+}
+
+TEST_CASE("gzip may be padded with zeros, and come in several members") {
+  const std::string gzipped = read_file(bundled / "t10k-labels-idx1-ubyte.gz");
+  check_equal(parse_idx(gzipped + std::string(100'000, '\0')), parse_idx(gzipped));
+  const std::string row = read_file(test_file("reference/formats/row.csv.gz"));
+  check_samples(parse_csv(row + row + "\0\0\0"s + row + '\0'), full({3, 1}, 2.5), tensor({0, 0, 0}),
+                {"oak"});
 }

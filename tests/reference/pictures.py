@@ -1,4 +1,4 @@
-"""Writes the small pictures in pictures/ with Pillow, for tests/data/pictures.cpp."""
+"""Writes the small pictures in pictures/ with Pillow, for tests/data/images.cpp."""
 
 from pathlib import Path
 

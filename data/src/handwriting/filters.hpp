@@ -10,7 +10,7 @@ Plane transposed(const Plane& plane);
 Plane blurred(const Plane& plane);
 /// The largest value within `radius` of each pixel, along both axes.
 Plane local_maximum(Plane plane, int64_t radius);
-/// The picture with dark marks filled in, if a square of this radius does not fit in them. Slopes
+/// The image with dark marks filled in, if a square of this radius does not fit in them. Slopes
 /// and steps in brightness stay as they are. This is morphological closing.
 Plane without_dark_marks(const Plane& plane, int64_t radius);
 /// For each pixel, about how far the nearest one above 0.5 is.

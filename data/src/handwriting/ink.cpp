@@ -21,7 +21,7 @@ Plane ink_depth(const Plane& grey, int64_t radius, bool on_paper) {
 }
 
 // Takes off the level that grain alone gives, and returns the grain's standard deviation. Both come
-// from low quantiles of a normal distribution, since ink may cover more than half of the picture.
+// from low quantiles of a normal distribution, since ink may cover more than half of the image.
 float remove_grain_level(Plane& ink) {
   const float low = quantile(ink.values, 0.1), high = quantile(ink.values, 0.3);
   const float deviation = (high - low) / 0.757f, level = high + 0.524f * deviation;
@@ -43,7 +43,7 @@ bool stands_out(const Mark& mark, const Plane& grey) {
 }
 
 // Cut close, a digit may lie along the frame, and a bold 1 is hardly longer than a dot.
-bool fills_picture(const Mark& mark, const Plane& grey) {
+bool fills_image(const Mark& mark, const Plane& grey) {
   const bool is_narrow = grey.height > 2 * grey.width;
   return mark.box.height() * 5 > grey.height * 4 && mark.box.width() * 3 > grey.width * 2 &&
          (is_narrow || (mark.on_frame < 0.4 && mark.elongation() > 9));
@@ -63,19 +63,19 @@ bool has_shape_of_stroke(const Mark& mark, const Plane& grey) {
   if (is_speck || is_stray_line(mark.box, grey)) return false;
   // Where a shadow's edge meets the frame, it leaves a stubby wedge.
   const bool is_wedge = mark.on_frame > 0.1 && mark.elongation() < 12;
-  return fills_picture(mark, grey) || !(mark.is_dot() || is_wedge || mark.is_surroundings());
+  return fills_image(mark, grey) || !(mark.is_dot() || is_wedge || mark.is_surroundings());
 }
 
-bool is_stroke(const Mark& mark, const InkedPicture& picture) {
-  return mark.peak >= std::max(faintest_stroke, 6.5f * picture.grain) && mark.sharpness > 0.3 &&
-         has_shape_of_stroke(mark, picture.grey) && stands_out(mark, picture.grey);
+bool is_stroke(const Mark& mark, const InkedImage& image) {
+  return mark.peak >= std::max(faintest_stroke, 6.5f * image.grain) && mark.sharpness > 0.3 &&
+         has_shape_of_stroke(mark, image.grey) && stands_out(mark, image.grey);
 }
 
 // The marks above `threshold`, with the weightiest stroke first; none if there is no stroke.
-std::vector<Mark> marks_led_by_stroke(const InkedPicture& picture, float threshold) {
-  std::vector<Mark> marks = find_marks(picture, threshold);
+std::vector<Mark> marks_led_by_stroke(const InkedImage& image, float threshold) {
+  std::vector<Mark> marks = find_marks(image, threshold);
   const auto stroke =
-      std::ranges::find_if(marks, [&](const Mark& mark) { return is_stroke(mark, picture); });
+      std::ranges::find_if(marks, [&](const Mark& mark) { return is_stroke(mark, image); });
   if (stroke == marks.end()) return {};
   std::rotate(marks.begin(), stroke, stroke + 1);
   return marks;
@@ -91,15 +91,15 @@ struct Reading {
 Reading read_ink(const Plane& original, int64_t radius, bool dark_ink) {
   const Plane grey = dark_ink ? original : negated(original);
   Plane ink = ink_depth(grey, radius, dark_ink);
-  const InkedPicture picture{grey, ink, remove_grain_level(ink)};
+  const InkedImage image{grey, ink, remove_grain_level(ink)};
   // A first look finds how dark the pen is, and so where to cut it from smudges and creases.
-  const float edge = std::max(faintest_edge, 4 * picture.grain);
-  const std::vector<Mark> rough = find_marks(picture, edge);
+  const float edge = std::max(faintest_edge, 4 * image.grain);
+  const std::vector<Mark> rough = find_marks(image, edge);
   if (rough.empty()) return {};
-  std::vector<Mark> marks = marks_led_by_stroke(picture, std::max(edge, 0.3f * rough[0].peak));
-  if (marks.empty()) marks = marks_led_by_stroke(picture, edge);
+  std::vector<Mark> marks = marks_led_by_stroke(image, std::max(edge, 0.3f * rough[0].peak));
+  if (marks.empty()) marks = marks_led_by_stroke(image, edge);
   double weight = 0;
-  for (const Mark& mark : marks) weight += is_stroke(mark, picture) ? mark.weight() : 0;
+  for (const Mark& mark : marks) weight += is_stroke(mark, image) ? mark.weight() : 0;
   if (!dark_ink) weight *= 0.6;  // light ink is the rarer kind
   return {{std::move(ink), std::move(marks)}, weight, radius, dark_ink};
 }

@@ -28,10 +28,10 @@ std::vector<int64_t> flood(std::vector<uint8_t>& unvisited, int64_t width, int64
 }
 
 // The rise in brightness from a pixel of a mark's outline, going outwards by (dy, dx). It is read
-// from the picture itself: the estimate of the paper has steps of its own, which fake outlines.
-float step_outwards(const InkedPicture& picture, int64_t y, int64_t x, int64_t dy, int64_t dx,
+// from the image itself: the estimate of the paper has steps of its own, which fake outlines.
+float step_outwards(const InkedImage& image, int64_t y, int64_t x, int64_t dy, int64_t dx,
                     int64_t reach) {
-  const Plane& grey = picture.grey;
+  const Plane& grey = image.grey;
   const auto along = [&](int64_t steps) {
     return grey(std::clamp<int64_t>(y + steps * dy, 0, grey.height - 1),
                 std::clamp<int64_t>(x + steps * dx, 0, grey.width - 1));
@@ -41,7 +41,7 @@ float step_outwards(const InkedPicture& picture, int64_t y, int64_t x, int64_t d
     inside = std::min(inside, along(-steps));
     outside = std::max(outside, along(steps));
   }
-  return std::max(outside - inside - 2 * picture.grain, 0.f);
+  return std::max(outside - inside - 2 * image.grain, 0.f);
 }
 
 // The steps along the parts of an outline that face one way.
@@ -56,14 +56,14 @@ double weaker_steps(const Side& a, const Side& b) {
   return std::min(mean(a), mean(b)) * (a.length + b.length);
 }
 
-Mark measure(const InkedPicture& picture, float threshold, std::vector<int64_t> pixels) {
-  const Plane& ink = picture.ink;
+Mark measure(const InkedImage& image, float threshold, std::vector<int64_t> pixels) {
+  const Plane& ink = image.ink;
   Mark mark{.pixels = std::move(pixels), .box = {ink.height, ink.width, 0, 0}};
   std::vector<float> values;
   for (const int64_t pixel : mark.pixels) values.push_back(ink.values[pixel]);
   mark.peak = quantile(values, 0.85);
 
-  // An enlarged picture has broad marks with soft edges.
+  // An enlarged image has broad marks with soft edges.
   const int64_t reach = 2 + std::clamp<int64_t>(std::llround(std::sqrt(values.size()) / 16),
                                                 ink.longer_side() / 150, ink.longer_side() / 50);
   std::array<Side, 4> sides{{{-1, 0}, {1, 0}, {0, -1}, {0, 1}}};
@@ -77,7 +77,7 @@ Mark measure(const InkedPicture& picture, float threshold, std::vector<int64_t> 
       if (ink.contains(y + side.dy, x + side.dx)) {
         ++side.length;
         side.steps +=
-            std::min(step_outwards(picture, y, x, side.dy, side.dx, reach) / mark.peak, 1.f);
+            std::min(step_outwards(image, y, x, side.dy, side.dx, reach) / mark.peak, 1.f);
       } else {
         ++framed;
       }
@@ -91,14 +91,14 @@ Mark measure(const InkedPicture& picture, float threshold, std::vector<int64_t> 
 
 }  // namespace
 
-std::vector<Mark> find_marks(const InkedPicture& picture, float threshold) {
-  const Plane& ink = picture.ink;
+std::vector<Mark> find_marks(const InkedImage& image, float threshold) {
+  const Plane& ink = image.ink;
   std::vector<uint8_t> unvisited(ink.values.size());
   std::ranges::transform(ink.values, unvisited.begin(), [=](float x) { return x > threshold; });
   std::vector<Mark> marks;
   for (int64_t pixel = 0; pixel < std::ssize(unvisited); ++pixel) {
     if (unvisited[pixel] != 0)
-      marks.push_back(measure(picture, threshold, flood(unvisited, ink.width, pixel)));
+      marks.push_back(measure(image, threshold, flood(unvisited, ink.width, pixel)));
   }
   std::ranges::stable_sort(marks, std::greater(), &Mark::weight);
   constexpr size_t most_marks = 500;  // the rest is grain, and grouping costs their number squared

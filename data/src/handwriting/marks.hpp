@@ -27,8 +27,8 @@ struct Box {
   }
 };
 
-/// A picture seen as dark ink.
-struct InkedPicture {
+/// An image seen as dark ink.
+struct InkedImage {
   const Plane& grey;
   const Plane& ink;  ///< how much darker than the paper each pixel is
   float grain;       ///< the standard deviation of its noise
@@ -40,10 +40,10 @@ struct Mark {
   Box box{};
   float peak = 0;        ///< how dark its darker parts are
   double outline = 0;    ///< in pixel edges
-  double on_frame = 0;   ///< the share of that which is the edge of the picture
+  double on_frame = 0;   ///< the share of that which is the edge of the image
   double sharpness = 0;  ///< the step in brightness on its weaker side, as a share of `peak`
 
-  /// Shadows, and what lies around the paper, run along the edge of the picture.
+  /// Shadows, and what lies around the paper, run along the edge of the image.
   bool is_surroundings() const { return on_frame > 0.3; }
   /// The mean width of its strokes, roughly.
   double width() const { return 2 * static_cast<double>(pixels.size()) / outline; }
@@ -59,6 +59,6 @@ struct Mark {
 };
 
 /// The patches in which ink exceeds `threshold`, weightiest first.
-std::vector<Mark> find_marks(const InkedPicture& picture, float threshold);
+std::vector<Mark> find_marks(const InkedImage& image, float threshold);
 
 }  // namespace tapegrad::data

@@ -20,10 +20,8 @@ Plane working_plane(const Tensor& channel) {
              width = static_cast<double>(channel.size(2));
   const double factor = std::min(
       {1.0, std::sqrt(most_pixels / (height * width)), longest_side / std::max(height, width)});
-  const Tensor packed = kernels::contiguous(channel);
-  Plane plane =
-      resized(packed.data<uint8_t>(), channel.size(2), std::llround(std::ceil(height * factor)),
-              std::llround(std::ceil(width * factor)));
+  Plane plane = resized(channel, std::llround(std::ceil(height * factor)),
+                        std::llround(std::ceil(width * factor)));
   for (float& value : plane.values) value /= 255;
   return plane;
 }
@@ -39,17 +37,16 @@ Tensor to_tensor(const Plane& digit) {
 }
 
 template <class FindGlyphs>
-std::vector<Tensor> prepare(std::string_view op, const Tensor& picture,
-                            const FindGlyphs& glyphs_of) {
-  require_picture(op, picture);
-  const Plane grey = working_plane(to_grey(picture));
+std::vector<Tensor> prepare(std::string_view op, const Tensor& image, const FindGlyphs& glyphs_of) {
+  require_image(op, image);
+  const Plane grey = working_plane(to_grey(image));
   for (const Plane& ink : {grey, negated(grey)}) {
     if (has_mnist_form(ink)) return {to_tensor(ink)};
   }
   std::optional<Writing> writing = writing_on(grey);
   // Ink as bright as its paper differs from it in red or in blue.
-  for (int64_t channel = 0; !writing && picture.size(0) == 3 && channel < 3; channel += 2)
-    writing = writing_on(working_plane(kernels::slice(picture, 0, channel, channel + 1)));
+  for (int64_t channel = 0; !writing && image.size(0) == 3 && channel < 3; channel += 2)
+    writing = writing_on(working_plane(kernels::slice(image, 0, channel, channel + 1)));
   if (!writing) return {};
 
   std::vector<Tensor> digits;
@@ -60,15 +57,15 @@ std::vector<Tensor> prepare(std::string_view op, const Tensor& picture,
 
 }  // namespace
 
-std::optional<Tensor> prepare_digit(const Tensor& picture) {
-  const std::vector<Tensor> digits = prepare("prepare_digit", picture, [](const Writing& writing) {
+std::optional<Tensor> prepare_digit(const Tensor& image) {
+  const std::vector<Tensor> digits = prepare("prepare_digit", image, [](const Writing& writing) {
     return std::vector{main_glyph(writing)};
   });
   return digits.empty() ? std::nullopt : std::optional(digits[0]);
 }
 
-std::vector<Tensor> prepare_digits(const Tensor& picture) {
-  return prepare("prepare_digits", picture, row_of_glyphs);
+std::vector<Tensor> prepare_digits(const Tensor& image) {
+  return prepare("prepare_digits", image, row_of_glyphs);
 }
 
 }  // namespace tapegrad::data

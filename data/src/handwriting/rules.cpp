@@ -15,7 +15,7 @@ constexpr float faintest = 0.025f;
 constexpr float hidden = -1;  // in place of a mark, where a broad stroke could cover a line
 
 struct Line {
-  int64_t left, right;  // its rows at either side of the picture
+  int64_t left, right;  // its rows at either side of the image
   int64_t row_at(int64_t x, int64_t width) const {
     return left + ((right - left) * x * 2 + (right < left ? -width : width)) / (2 * width);
   }
@@ -48,7 +48,7 @@ Plane trace_lines(const Plane& marks, const Plane& ink) {
   }
   const auto rise = static_cast<int64_t>(steepest * static_cast<double>(marks.width));
   const int64_t step = 1 + marks.width / 400;
-  // No more than real paper has: a picture of fine texture would take long, to no end.
+  // No more than real paper has: an image of fine texture would take long, to no end.
   int64_t lines_left = 20'000;
   Plane lines(marks.height, marks.width);
   for (int64_t left = -rise / 3; left < marks.height + rise / 3; ++left) {
@@ -104,7 +104,7 @@ void erase_dark_level_lines(Plane& grey) {
 }  // namespace
 
 Plane without_rules(Plane grey) {
-  // In a small picture, or a narrow one cut close around a 1, such a line is the digit's own.
+  // In a small image, or a narrow one cut close around a 1, such a line is the digit's own.
   constexpr int64_t shortest = 64;
   const bool level = grey.width >= shortest;
   const bool upright = grey.height >= shortest && grey.width * 2 > grey.height;

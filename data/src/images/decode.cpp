@@ -1,7 +1,8 @@
-#include <tapegrad/tensor/files.hpp>
+#include <tapegrad/tensor/reader.hpp>
 
-#include "byte_stream.hpp"
+#include "images/jpeg.hpp"
 #include "images/raster.hpp"
+#include "naming_file.hpp"
 
 namespace tapegrad::data {
 namespace {
@@ -12,7 +13,7 @@ constexpr uint64_t max_file_size = uint64_t{1} << 29;
 
 void check_file_size(uint64_t size) {
   if (size > max_file_size)
-    fail(picture_op, "it has {} MiB; the limit is {} MiB", size >> 20, max_file_size >> 20);
+    fail(image_op, "it has {} MiB; the limit is {} MiB", size >> 20, max_file_size >> 20);
 }
 
 [[noreturn]] void refuse_format(std::string_view bytes) {
@@ -27,15 +28,16 @@ void check_file_size(uint64_t size) {
       {4, "jP  ", "JPEG 2000"}, {0, "8BPS", "Photoshop"},   {0, "<svg", "SVG"}};
   for (const Signature& signature : known) {
     if (bytes.substr(std::min(signature.offset, bytes.size())).starts_with(signature.bytes))
-      fail(picture_op, "{} files cannot be read; convert it to PNG or JPEG", signature.format);
+      fail(image_op, "{} files cannot be read; convert it to PNG or JPEG", signature.format);
   }
-  if (bytes.empty()) fail(picture_op, "the file is empty");
-  fail(picture_op, "it is not a PNG, JPEG, BMP, GIF or PNM picture");
+  io::Reader::of_bytes(image_op, bytes).refuse_if_known_format(bytes);
+  fail(image_op, "it is not a PNG, JPEG, BMP, GIF or PNM image");
 }
 
 Raster decode_raster(std::string_view bytes) {
   constexpr int64_t densest_bitmap = 8, densest_compressed = 10'000;
-  if (bytes.starts_with("\x89PNG") || bytes.starts_with("\xFF\xD8") || bytes.starts_with("GIF8"))
+  if (is_jpeg(bytes)) return decode_with_stb(without_stray_bytes(bytes), densest_compressed);
+  if (bytes.starts_with("\x89PNG") || bytes.starts_with("GIF8"))
     return decode_with_stb(bytes, densest_compressed);
   if (bytes.starts_with("BM")) return decode_with_stb(bytes, densest_bitmap);
   if (bytes.size() > 2 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6')
@@ -43,7 +45,7 @@ Raster decode_raster(std::string_view bytes) {
   refuse_format(bytes);
 }
 
-// White, unless that would hide the picture: light strokes on nothing.
+// White, unless that would hide the image: light strokes on nothing.
 int backdrop_for(std::span<const uint8_t> samples, int64_t channels) {
   int64_t opacity = 0, darkness = 0;
   for (size_t i = 0; i < samples.size(); i += channels) {
@@ -92,9 +94,9 @@ Walk upright_walk(const Raster& raster, int orientation) {
 
 Tensor to_planes(const Raster& raster, const Walk walk) {
   const int64_t colours = raster.channels < 3 ? 1 : 3;
-  Tensor picture = Tensor::uninitialized({colours, walk.height, walk.width}, DType::u8);
-  uint8_t* planes = picture.mutable_data<uint8_t>().data();
-  // A turned picture is read down its columns; narrow strips keep those rows in the cache.
+  Tensor image = Tensor::uninitialized({colours, walk.height, walk.width}, DType::u8);
+  uint8_t* planes = image.mutable_data<uint8_t>().data();
+  // A turned image is read down its columns; narrow strips keep those rows in the cache.
   const int64_t strip = std::abs(walk.across) > raster.channels ? 64 : walk.width;
   for (int64_t left = 0; left < walk.width; left += strip) {
     const int64_t right = std::min(walk.width, left + strip);
@@ -110,19 +112,19 @@ Tensor to_planes(const Raster& raster, const Walk walk) {
       }
     }
   }
-  return picture;
+  return image;
 }
 
 }  // namespace
 
 void check_claimed_size(int64_t height, int64_t width, size_t file_size, int64_t densest) {
-  if (height < 1 || width < 1) fail(picture_op, "it claims to be {} x {} pixels", width, height);
+  if (height < 1 || width < 1) fail(image_op, "it claims to be {} x {} pixels", width, height);
   if (std::max(height, width) > max_picture_side || height * width > max_picture_pixels) {
-    fail(picture_op, "{} x {} pixels is beyond the limit of {} in all and {} a side", width, height,
+    fail(image_op, "{} x {} pixels is beyond the limit of {} in all and {} a side", width, height,
          max_picture_pixels, max_picture_side);
   }
   if (height * width > densest * static_cast<int64_t>(file_size))
-    fail(picture_op, "it is cut short: {} bytes cannot hold {} x {} pixels", file_size, width,
+    fail(image_op, "it is cut short: {} bytes cannot hold {} x {} pixels", file_size, width,
          height);
 }
 
@@ -135,8 +137,9 @@ Tensor decode_picture(std::string_view bytes) {
 
 Tensor load_picture(const std::filesystem::path& path) {
   return naming_file(path, [&] {
-    check_file_size(size_of_file(picture_op, path));
-    return decode_picture(read_file(path));
+    io::Reader reader = io::Reader::of_file(image_op, path);
+    check_file_size(reader.remaining());
+    return decode_picture(reader.read_up_to(reader.remaining()));
   });
 }
 

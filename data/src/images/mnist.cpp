@@ -2,10 +2,10 @@
 #include <tapegrad/tensor/print.hpp>
 #include <tapegrad/tensor/threads.hpp>
 
-#include "byte_stream.hpp"
 #include "classes.hpp"
 #include "folders.hpp"
-#include "images/pixels.hpp"
+#include "images/sources.hpp"
+#include "naming_file.hpp"
 #include "text.hpp"
 
 namespace tapegrad::data {
@@ -33,13 +33,17 @@ bool holds_idx_files(const Path& folder) {
                              [](const Path& file) { return !idx_name(file).empty(); });
 }
 
-// Copies of one file, packed and unpacked, are fine. Different data sets in one folder are not.
+// Copies of one file, packed or of another element type, are fine. Different data sets are not.
 std::optional<Path> find_file(const Listing& listing, const std::string& role) {
+  const auto without_type = [](const Path& file) {
+    const std::string name = idx_name(file);
+    return name.substr(0, name.rfind("-idx"));
+  };
   std::optional<Path> found;
   for (const Path& file : listing.files) {
     if (!contains(idx_name(file), role)) continue;
     if (!found) found = file;
-    if (idx_name(file) != idx_name(*found)) {
+    if (without_type(file) != without_type(*found)) {
       fail(op, "both {} and {} could be the {}; keep one data set in a folder", found->string(),
            file.string(), role);
     }
@@ -47,19 +51,14 @@ std::optional<Path> find_file(const Listing& listing, const std::string& role) {
   return found;
 }
 
-ClassLabels read_labels(const Path& file) {
-  const Tensor numbers = load_idx(file);
-  if (numbers.numel() != numbers.size(0))
-    fail(op, "its shape, {}, is not that of labels", numbers.shape());
+// One part's files as they are stored. Its images are undefined if the folder has no such part.
+struct Part {
+  Path image_file;
+  Tensor images;
   ClassLabels labels;
-  for (const double label : numbers.to_vector<double>()) {
-    if (!is_whole(label)) fail(op, "the label {} is not a whole number", label);
-    labels.add(label);
-  }
-  return labels;
-}
+};
 
-Dataset read_part(const Path& folder, const std::string& part) {
+Part read_part(const Path& folder, const std::string& part) {
   const Listing listing = list_folder(op, folder);
   const std::optional<Path> image_file = find_file(listing, part + "-images");
   const std::optional<Path> label_file = find_file(listing, part + "-labels");
@@ -68,15 +67,21 @@ Dataset read_part(const Path& folder, const std::string& part) {
     fail(op, "{} has no {}-{}-ubyte, gzipped or not", folder.string(),
          part == "test" ? "t10k" : part, image_file ? "labels-idx1" : "images-idx3");
   }
-  const ClassLabels labels = naming_file(*label_file, [&] { return read_labels(*label_file); });
-  return naming_file(*image_file, [&] {
-    const Tensor images = as_images(op, load_idx(*image_file));
-    if (images.size(0) != labels.size()) {
-      fail(op, "it has {} images, but {} has {} labels", images.size(0),
-           label_file->filename().string(), labels.size());
-    }
-    return labels.with_inputs(images);
-  });
+  Part stored{*image_file, load_idx(*image_file),
+              naming_file(*label_file, [&] { return labels_in(op, load_idx(*label_file)); })};
+  if (stored.images.size(0) != stored.labels.size()) {
+    fail(op, "{} has {} images, but {} has {} labels", image_file->string(), stored.images.size(0),
+         label_file->filename().string(), stored.labels.size());
+  }
+  return stored;
+}
+
+Dataset as_dataset(const Part& part, PixelOptions options) {
+  if (!part.images.defined()) return {};
+  if (!options.transposed) options.transposed = is_emnist(part.image_file);
+  const Images images =
+      naming_file(part.image_file, [&] { return as_images(op, part.images, options); });
+  return part.labels.with_inputs(images.pixels, {.pixel_range = images.range});
 }
 
 }  // namespace
@@ -93,13 +98,18 @@ std::optional<Path> find_idx_folder(const Path& folder) {
   return others.empty() ? std::nullopt : std::optional(others[0] / "raw");
 }
 
-Splits load_mnist(const Path& folder) {
-  const Path found = find_idx_folder(folder).value_or(folder);
-  std::array<Dataset, 2> parts;
+Splits load_idx_folder(const Path& folder, PixelOptions options) {
+  std::array<Part, 2> parts;
   parallel_for(2, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) parts[i] = read_part(found, i == 0 ? "train" : "test");
+    for (int64_t i = begin; i < end; ++i) parts[i] = read_part(folder, i == 0 ? "train" : "test");
   });
-  return with_common_classes(op, parts[0], parts[1]);
+  const Dataset train = as_dataset(parts[0], options);
+  options.training_range = train.input_format().pixel_range;
+  return with_common_classes(op, train, as_dataset(parts[1], options));
+}
+
+Splits load_mnist(const Path& folder) {
+  return load_idx_folder(find_idx_folder(folder).value_or(folder), {});
 }
 
 }  // namespace tapegrad::data

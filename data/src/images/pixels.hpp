@@ -1,11 +1,22 @@
 #pragma once
 
-#include <tapegrad/tensor/tensor.hpp>
+#include <tapegrad/data/dataset.hpp>
 
 namespace tapegrad::data {
 
-/// Images as a data set keeps them, [N, C, H, W] in u8 or else in f32 from 0 to 1. They may come
-/// in 0..255 or 0..1, as [N, side * side], [N, H, W], or with channels first or last.
-Tensor as_images(std::string_view op, const Tensor& pixels);
+struct PixelOptions {
+  std::optional<PixelRange> range{};           ///< the user's, which the pixels must fit
+  std::optional<PixelRange> training_range{};  ///< used unless the pixels plainly have another
+  std::optional<bool> transposed{};
+};
+
+struct Images {
+  Tensor pixels;     ///< [N, C, H, W], in u8 or else in f32 from 0 to 1
+  PixelRange range;  ///< what they were scaled from
+};
+
+/// Images as a data set keeps them. They may come as [N, side * side], [N, H, W], or with channels
+/// first or last.
+Images as_images(std::string_view op, const Tensor& pixels, const PixelOptions& options);
 
 }  // namespace tapegrad::data

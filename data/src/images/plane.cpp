@@ -1,64 +1,69 @@
 #include "images/plane.hpp"
 
+#include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/copy.hpp>
+#include <tapegrad/tensor/kernels/pool.hpp>
+#include <tapegrad/tensor/kernels/views.hpp>
+
 #include <algorithm>
 #include <cmath>
 
 namespace tapegrad::data {
 namespace {
 
-// The old pixels that make one new pixel.
-struct Taps {
-  int64_t first;
-  std::vector<float> weights;
+struct Range {
+  int64_t begin, end;
 };
 
-// Each new pixel averages a window one old pixel wide at the least, which is bilinear.
-std::vector<Taps> taps_along(int64_t from, int64_t to) {
+// Each new pixel averages a window one old pixel wide at the least, which is bilinear. This is the
+// blend for the new pixels in `part`, of `to` in all.
+kernels::Blend area_averages(int64_t from, int64_t to, Range part) {
   const double step = static_cast<double>(from) / static_cast<double>(to);
   const double half = std::max(step, 1.0) / 2;
-  std::vector<Taps> axis;
-  for (int64_t i = 0; i < to; ++i) {
+  kernels::Blend blend{part.end - part.begin, from};
+  for (int64_t i = part.begin; i < part.end; ++i) {
     const double centre = (static_cast<double>(i) + 0.5) * step;
     const double begin = std::max(centre - half, 0.0);
     const double end = std::min(centre + half, static_cast<double>(from));
-    Taps& taps = axis.emplace_back(Taps{static_cast<int64_t>(begin), {}});
     for (double pixel = std::floor(begin); pixel < end; ++pixel) {
       const double overlap = std::min(pixel + 1, end) - std::max(pixel, begin);
-      taps.weights.push_back(static_cast<float>(overlap / (end - begin)));
+      blend.terms.push_back({i - part.begin, static_cast<int64_t>(pixel), overlap / (end - begin)});
     }
   }
-  return axis;
+  return blend;
 }
 
-template <class Pixel>
-Plane resample(std::span<const Pixel> pixels, int64_t from_width, int64_t height, int64_t width) {
-  const std::vector<Taps> down = taps_along(std::ssize(pixels) / from_width, height);
-  const std::vector<Taps> across = taps_along(from_width, width);
-  Plane result(height, width);
-  std::vector<float> row(from_width);
-  for (int64_t y = 0; y < height; ++y) {
-    std::ranges::fill(row, 0);
-    const Pixel* from = &pixels[down[y].first * from_width];
-    for (const float weight : down[y].weights) {
-      for (int64_t x = 0; x < from_width; ++x) row[x] += weight * static_cast<float>(from[x]);
-      from += from_width;
-    }
-    for (int64_t x = 0; x < width; ++x) {
-      const float* value = &row[across[x].first];
-      for (const float weight : across[x].weights) result(y, x) += weight * *value++;
-    }
-  }
-  return result;
+// Narrows a blend to the inputs that it reads, and returns which those were.
+Range crop_inputs(kernels::Blend& blend) {
+  const Range used{blend.terms.front().input, blend.terms.back().input + 1};
+  for (kernels::Blend::Term& term : blend.terms) term.input -= used.begin;
+  blend.inputs = used.end - used.begin;
+  return used;
 }
 
 }  // namespace
 
-Plane resized(const Plane& plane, int64_t height, int64_t width) {
-  return resample<float>(plane.values, plane.width, height, width);
+Plane resized(const Tensor& channel, int64_t height, int64_t width) {
+  // A band of rows at a time, so that a photograph is never held whole as floats.
+  constexpr int64_t pixels_in_band = 1 << 18;
+  const int64_t band = std::max<int64_t>(1, height * pixels_in_band / channel.numel());
+  const kernels::Blend columns = area_averages(channel.size(2), width, {0, width});
+  Plane result(height, width);
+  for (int64_t top = 0; top < height; top += band) {
+    kernels::Blend rows =
+        area_averages(channel.size(1), height, {top, std::min(top + band, height)});
+    const Range used = crop_inputs(rows);
+    const Tensor pixels =
+        kernels::cast(kernels::slice(channel, 1, used.begin, used.end), DType::f32);
+    const Tensor blended = kernels::resample(kernels::unsqueeze(pixels, 0), rows, columns);
+    std::ranges::copy(blended.data<float>(), &result(top, 0));
+  }
+  return result;
 }
 
-Plane resized(std::span<const uint8_t> pixels, int64_t from_width, int64_t height, int64_t width) {
-  return resample(pixels, from_width, height, width);
+Plane resized(const Plane& plane, int64_t height, int64_t width) {
+  return resized(kernels::reshape(tensor(plane.values), {1, plane.height, plane.width}), height,
+                 width);
 }
 
 }  // namespace tapegrad::data

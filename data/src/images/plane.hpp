@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include <tapegrad/tensor/tensor.hpp>
+
 #include <vector>
 
 namespace tapegrad::data {
 
-/// One channel of a picture, to work on.
+/// One channel of an image, to work on.
 struct Plane {
   Plane() = default;
   Plane(int64_t height, int64_t width) : height(height), width(width), values(height * width) {}
@@ -23,7 +23,7 @@ struct Plane {
 
 /// Averages where it shrinks, and is bilinear where it grows.
 Plane resized(const Plane& plane, int64_t height, int64_t width);
-/// The same from rows of `from_width` bytes, whose range it keeps.
-Plane resized(std::span<const uint8_t> pixels, int64_t from_width, int64_t height, int64_t width);
+/// The same from a tensor [1, height, width], whose range it keeps.
+Plane resized(const Tensor& channel, int64_t height, int64_t width);
 
 }  // namespace tapegrad::data

@@ -6,7 +6,7 @@
 
 namespace tapegrad::data {
 
-inline constexpr std::string_view picture_op = "load_picture";
+inline constexpr std::string_view image_op = "load_picture";
 
 /// Pixels as a decoder gives them: row by row, with the channels of each together.
 /// Two channels are grey and alpha; four are RGB and alpha, or RGB and padding.
@@ -19,7 +19,7 @@ struct Raster {
   bool is_padded = false;
 };
 
-/// Throws if a picture of this size is beyond the limits, or if its file is too short to hold it
+/// Throws if an image of this size is beyond the limits, or if its file is too short to hold it
 /// even at `densest` pixels a byte.
 void check_claimed_size(int64_t height, int64_t width, size_t file_size, int64_t densest);
 
@@ -32,7 +32,7 @@ Raster decode_pnm(std::string_view bytes);
 /// The EXIF orientation of a JPEG or PNG file, from 1 to 8. It is 1, upright, if there is none.
 int exif_orientation(std::string_view bytes);
 
-/// Throws from `op` unless `picture` is u8 [1 or 3, height, width], and not empty.
-void require_picture(std::string_view op, const Tensor& picture);
+/// Throws from `op` unless `image` is u8 [1 or 3, height, width], and not empty.
+void require_image(std::string_view op, const Tensor& image);
 
 }  // namespace tapegrad::data

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "images/jpeg.hpp"
 #include "images/raster.hpp"
 
 namespace {
@@ -72,6 +73,18 @@ struct Source {
     rest.remove_prefix(std::min<size_t>(count, rest.size()));
   }
   static int at_end(void* source) { return static_cast<Source*>(source)->rest.empty() ? 1 : 0; }
+
+  // After a JPEG's scan, stb looks for the next marker, and asks `at_end` before each byte. It
+  // would take any 0xFF in a camera's padding for that marker, so the padding is dropped then.
+  // Reads stop before each 0xFF, so that none is waiting in stb's buffer.
+  static int read_jpeg(void* source, char* out, int wanted) {
+    const std::string_view next = static_cast<Source*>(source)->rest.substr(0, wanted);
+    return read(source, out, static_cast<int>(std::min<size_t>(next.find('\xFF', 1), wanted)));
+  }
+  static int at_end_of_jpeg(void* source) {
+    skip_to_jpeg_marker(static_cast<Source*>(source)->rest);
+    return at_end(source);
+  }
 };
 
 }  // namespace
@@ -80,23 +93,25 @@ Raster decode_with_stb(std::string_view bytes, int64_t densest) {
   int width = 0, height = 0, channels = 0;
   if (stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
                             static_cast<int>(bytes.size()), &width, &height, &channels) == 0) {
-    fail(picture_op, "its header is damaged, claims too many pixels, or is of an unusual kind");
+    fail(image_op, "its header is damaged, claims too many pixels, or is of an unusual kind");
   }
   const int64_t rows = std::abs(int64_t{height});  // negative in a BMP that runs downwards
   check_claimed_size(rows, width, bytes.size(), densest);
   largest_buffer = 20 * rows * width + 2 * bytes.size() + (1 << 20);
 
   Source source{bytes};
-  const stbi_io_callbacks callbacks{Source::read, Source::skip, Source::at_end};
+  const auto callbacks =
+      is_jpeg(bytes) ? stbi_io_callbacks{Source::read_jpeg, Source::skip, Source::at_end_of_jpeg}
+                     : stbi_io_callbacks{Source::read, Source::skip, Source::at_end};
   Raster raster;
   // stb converts a JPEG's colours in vectors only if it may write four channels.
-  raster.is_padded = bytes.starts_with("\xFF\xD8") && channels == 3;
+  raster.is_padded = is_jpeg(bytes) && channels == 3;
   raster.pixels.reset(stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels,
                                                raster.is_padded ? 4 : 0));
-  if (source.ran_out) fail(picture_op, "it is cut short");
+  if (source.ran_out) fail(image_op, "it is cut short");
   if (!raster.pixels) {
     const char* reason = stbi_failure_reason();
-    fail(picture_op, "it is damaged or cut short: {}", reason ? reason : "no cause given");
+    fail(image_op, "it is damaged or cut short: {}", reason ? reason : "no cause given");
   }
   raster.height = height;
   raster.width = width;

@@ -3,6 +3,7 @@
 #include <tapegrad/tensor/create.hpp>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 
@@ -10,12 +11,41 @@
 
 namespace tapegrad::data {
 
+/// 1 or 0 for True or False, in any letter case.
+inline std::optional<double> parse_truth(std::string_view cell) {
+  const std::string word = lower_case(cell.substr(0, 6));
+  if (word != "true" && word != "false") return std::nullopt;
+  return word == "true" ? 1 : 0;
+}
+
+/// Whether a cell is a number with either decimal mark.
+inline bool is_number(std::string cell) {
+  if (cell.starts_with(',') || cell.ends_with(',')) return false;
+  std::ranges::replace(cell, ',', '.');
+  return parse_number(cell).has_value();
+}
+
+inline bool has_fraction(const std::string& cell) {
+  return is_number(cell) && cell.find_first_of(".,") != std::string::npos;
+}
+
+/// Whether a cell can be an input.
+inline bool is_value(const std::string& cell) { return is_number(cell) || parse_truth(cell); }
+
+/// How R, pandas, databases, spreadsheets and the UCI sets write that there is no value.
+inline bool marks_a_gap(std::string_view cell) {
+  static constexpr std::array marks{"na",   "n/a",  "#n/a", "<na>", "nan", "inf", "-inf",
+                                    "null", "none", "\\n",  "?",    "-",   "."};
+  return std::ranges::count(marks, lower_case(cell)) != 0 ||
+         (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
 /// Reads a file's numbers, which must all use one decimal mark: otherwise 1.234 could be either a
 /// fraction or over a thousand.
 class NumberReader {
  public:
-  explicit NumberReader(char delimiter)
-      : mark_(delimiter == ',' ? '.' : unknown), usual_mark_(delimiter == ';' ? ',' : '.') {}
+  explicit NumberReader(char separator)
+      : mark_(separator == ',' ? '.' : unknown), usual_mark_(separator == ';' ? ',' : '.') {}
 
   std::optional<double> read(std::string_view cell) {
     if (const std::optional<int> whole = small_whole_number(cell)) return *whole;
@@ -60,27 +90,28 @@ class NumberReader {
   bool mark_is_certain_ = false;
 };
 
-/// A growing list of numbers, held as bytes for as long as they all fit.
+/// A growing list of numbers, held as bytes for as long as they all fit, and then as T.
+template <class T>
 class NumberList {
  public:
-  void push_back(float number) {
-    if (floats_.empty()) {
+  void push_back(T number) {
+    if (wide_.empty()) {
       if (const auto byte = convert<uint8_t>(number); byte == number) return bytes_.push_back(byte);
-      floats_.assign(bytes_.begin(), bytes_.end());
+      wide_.assign(bytes_.begin(), bytes_.end());
       bytes_ = std::vector<uint8_t>();
     }
-    floats_.push_back(number);
+    wide_.push_back(number);
   }
 
   /// Valid until the list changes.
   Tensor borrow_as_table(int64_t columns) {
-    if (floats_.empty()) return from_blob(bytes_.data(), {std::ssize(bytes_) / columns, columns});
-    return from_blob(floats_.data(), {std::ssize(floats_) / columns, columns});
+    if (wide_.empty()) return from_blob(bytes_.data(), {std::ssize(bytes_) / columns, columns});
+    return from_blob(wide_.data(), {std::ssize(wide_) / columns, columns});
   }
 
  private:
   std::vector<uint8_t> bytes_;
-  std::vector<float> floats_;
+  std::vector<T> wide_;
 };
 
 }  // namespace tapegrad::data

@@ -3,6 +3,7 @@
 #include <tapegrad/tensor/tensor.hpp>
 
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace tapegrad::data {
@@ -18,6 +19,20 @@ struct Batch {
 
 using ClassNames = std::vector<std::string>;
 
+/// The values in a file that stand for black and white. They become 0 and 1.
+struct PixelRange {
+  double low = 0;
+  double high = 255;
+  bool operator==(const PixelRange&) const = default;
+};
+
+/// How inputs were read from their file. Keep it with a model, to read later files the same way.
+struct InputFormat {
+  std::vector<std::string> columns{};       ///< their headings in order, if the file had any
+  std::optional<PixelRange> pixel_range{};  ///< for pixels from a CSV, IDX or .npz file
+  bool operator==(const InputFormat&) const = default;
+};
+
 /// Numbered samples, held in memory or read on demand. A cheap handle: copies share the samples
 /// and keep them alive. u8 inputs are pixels: they stay bytes until a batch makes them f32 in 0..1.
 class Dataset {
@@ -27,7 +42,8 @@ class Dataset {
   /// No samples.
   Dataset() = default;
   /// One sample for each entry along the first axis. Targets may be anything, as in regression.
-  Dataset(const Tensor& inputs, const Tensor& targets, ClassNames class_names = {});
+  Dataset(const Tensor& inputs, const Tensor& targets, ClassNames class_names = {},
+          InputFormat input_format = {});
 
   /// Your own samples, read when a batch needs them, so there may be more than fit in memory.
   static Dataset from_samples(Integer size, std::function<Sample(int64_t index)> read,
@@ -40,6 +56,7 @@ class Dataset {
   bool empty() const { return size_ == 0; }
   /// The name of each class by its target number; none unless given or loaded.
   const ClassNames& class_names() const { return class_names_; }
+  const InputFormat& input_format() const { return input_format_; }
   /// The shape of one input, such as [1, 28, 28].
   Shape input_shape() const;
 
@@ -69,6 +86,7 @@ class Dataset {
   std::shared_ptr<const std::function<Batch(Indices)>> read_;  // otherwise
   std::shared_ptr<const std::vector<int64_t>> rows_;           // if a subset
   ClassNames class_names_;
+  InputFormat input_format_;
 };
 
 struct Splits {

@@ -8,10 +8,10 @@
 // 0..1, light on black, fitted into 20 by 20 pixels and centred by mass.
 namespace tapegrad::data {
 
-/// The digit in a picture, or nothing if it is blank.
-std::optional<Tensor> prepare_digit(const Tensor& picture);
+/// The digit in an image, or nothing if it is blank.
+std::optional<Tensor> prepare_digit(const Tensor& image);
 
-/// Each of a row of separate digits, from left to right; none if the picture is blank.
-std::vector<Tensor> prepare_digits(const Tensor& picture);
+/// Each of a row of separate digits, from left to right; none if the image is blank.
+std::vector<Tensor> prepare_digits(const Tensor& image);
 
 }  // namespace tapegrad::data

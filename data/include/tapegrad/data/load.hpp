@@ -6,17 +6,18 @@
 
 namespace tapegrad::data {
 
-/// How the pictures of a folder become inputs of one shape.
+/// How the images of a folder become inputs of one shape.
 struct PictureOptions {
   int height = 28;
   int width = 28;
   bool colour = false;  ///< three channels, rather than one
-  /// Replaces the three above: from a picture to an input, u8 or f32 in 0..1. It is called on
+  /// Replaces the three above: from an image to an input, u8 or f32 in 0..1. It is called on
   /// several threads at once.
-  std::function<Tensor(const Tensor& picture)> prepare{};
+  std::function<Tensor(const Tensor& image)> prepare{};
 };
 
-/// A folder that holds a folder of pictures for each class. Other files are passed over.
+/// A folder that holds a folder of images for each class, subfolders included. Other files are
+/// passed over.
 Dataset load_pictures(const std::filesystem::path& folder, const PictureOptions& options = {});
 
 struct LoadOptions {
@@ -24,11 +25,18 @@ struct LoadOptions {
   uint64_t seed = 0;           ///< decides which
   std::string label{};         ///< the heading of a CSV file's label column, if not a usual one
   PictureOptions pictures{};
+  // These mean what they do in CsvOptions. The last three also apply to IDX and .npz files.
+  std::optional<int> label_column{};
+  std::optional<char> separator{};
+  std::optional<bool> header{};
+  std::optional<PixelRange> pixel_range{};
+  std::optional<bool> transposed{};
+  InputFormat like{};
 };
 
-/// Labelled images [N, C, H, W] from whatever `path` is: a folder of IDX files, a CSV file of
-/// pixels, a folder with a train and a test CSV file, or folders of pictures, with or without
-/// train/ and test/. Both parts have the same `class_names`.
+/// Labelled images [N, C, H, W] from whatever `path` is: a folder of IDX files, a .npz file, a CSV
+/// file of pixels, a folder with a train and a test CSV file, or folders of images, with or
+/// without train/ and test/. Both parts have the same `class_names`.
 Splits load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 }  // namespace tapegrad::data

@@ -15,7 +15,7 @@ using namespace tapegrad::testing;
 
 namespace {
 
-std::string sample_picture(const std::string& name) {
+std::string sample_image(const std::string& name) {
   return read_file(test_file("reference/pictures") / name);
 }
 
@@ -31,7 +31,7 @@ const Figure figure_five_in_two_strokes{{0.2, 0, 0.2, 0.45},
                                         {0.6, 1, 0.1, 0.95},
                                         {0.33, 0.03, 0.8, 0}};
 
-// A grey picture to draw on.
+// A grey image to draw on.
 struct Page {
   Page(int height, int width, float paper = 230)
       : height(height), width(width), pixels(height * width, paper) {}
@@ -67,7 +67,7 @@ struct Page {
     }
     return *this;
   }
-  Tensor picture() const { return kernels::reshape(tensor(pixels, DType::u8), {1, height, width}); }
+  Tensor image() const { return kernels::reshape(tensor(pixels, DType::u8), {1, height, width}); }
 
   int height, width;
   std::vector<float> pixels;
@@ -88,24 +88,44 @@ double likeness(const std::optional<Tensor>& a, const std::optional<Tensor>& b) 
 }
 
 std::optional<Tensor> prepared_cleanly(const Figure& figure) {
-  return prepare_digit(Page(120, 120).draw(figure, 20, 20, 80, 6).picture());
+  return prepare_digit(Page(120, 120).draw(figure, 20, 20, 80, 6).image());
 }
 
 }  // namespace
 
-TEST_CASE("pictures are turned upright as Pillow turns them") {
+TEST_CASE("images are turned upright as Pillow turns them") {
   for (int orientation = 1; orientation <= 8; ++orientation) {
-    check_equal(decode_picture(sample_picture(fmt::format("turned_{}.jpg", orientation))),
-                decode_picture(sample_picture(fmt::format("upright_{}.png", orientation))));
+    check_equal(decode_picture(sample_image(fmt::format("turned_{}.jpg", orientation))),
+                decode_picture(sample_image(fmt::format("upright_{}.png", orientation))));
   }
-  check_equal(decode_picture(sample_picture("turned_6.png")),
-              decode_picture(sample_picture("upright_6.png")));
+  check_equal(decode_picture(sample_image("turned_6.png")),
+              decode_picture(sample_image("upright_6.png")));
+}
+
+TEST_CASE("a JPEG is upright whatever precedes its EXIF data") {
+  const std::string jpeg = sample_image("turned_6.jpg");
+  const std::string table = jpeg.substr(jpeg.find("\xFF\xDB"), 69);
+  for (const std::string& segment :
+       {"\xFF\xFE\0\x04hi"s, table, "\xFF\xE1\0\x06http"s, "\xFF\xFF"s}) {
+    check_equal(decode_picture(std::string(jpeg).insert(2, segment)),
+                decode_picture(sample_image("upright_6.png")));
+  }
+}
+
+TEST_CASE("stray bytes before a JPEG's markers are passed over") {
+  const std::string jpeg = sample_image("colour_1.jpg");
+  const std::string padding(300, 'x');
+  for (const std::string& stray :
+       {"\0\0"s, "abcdefgh\xFF\0z"s, padding + "\xFF\0\xFF\x12\xFF\xFF"s}) {
+    for (const size_t place : {jpeg.size() - 2, jpeg.find("\xFF\xDA"), jpeg.size()})
+      check_equal(decode_picture(std::string(jpeg).insert(place, stray)), decode_picture(jpeg));
+  }
 }
 
 TEST_CASE("a colour JPEG has Pillow's colours, to within the rounding that decoders differ by") {
   for (const std::string name : {"colour_1", "colour_6"}) {
-    const Tensor ours = decode_picture(sample_picture(name + ".jpg"));
-    const Tensor pillows = decode_picture(sample_picture(name + ".png"));
+    const Tensor ours = decode_picture(sample_image(name + ".jpg"));
+    const Tensor pillows = decode_picture(sample_image(name + ".png"));
     REQUIRE(ours.shape() == pillows.shape());
     CHECK(std::ranges::equal(ours.to_vector<int>(), pillows.to_vector<int>(),
                              [](int a, int b) { return std::abs(a - b) <= 2; }));
@@ -113,19 +133,19 @@ TEST_CASE("a colour JPEG has Pillow's colours, to within the rounding that decod
 }
 
 TEST_CASE("a drawing on a transparent background stays visible") {
-  check_equal(to_grey(decode_picture(sample_picture("black_on_clear.png"))),
+  check_equal(to_grey(decode_picture(sample_image("black_on_clear.png"))),
               bytes_of({{{255, 255, 204, 0}}}));
-  check_equal(to_grey(decode_picture(sample_picture("white_on_clear.png"))),
+  check_equal(to_grey(decode_picture(sample_image("white_on_clear.png"))),
               bytes_of({{{0, 0, 51, 255}}}));
 }
 
-TEST_CASE("each picture format is read, or refused by name") {
-  for (const std::string& file : {sample_picture("red_blue.bmp"), sample_picture("red_blue.gif"),
+TEST_CASE("each image format is read, or refused by name") {
+  for (const std::string& file : {sample_image("red_blue.bmp"), sample_image("red_blue.gif"),
                                   "P6 2 1 255\n\xFF\0\0\0\0\xFF"s, "P3 2 1 1 1 0 0 0 0 1"s}) {
     check_equal(decode_picture(file), bytes_of({{{255, 0}}, {{0, 0}}, {{0, 255}}}));
   }
-  CHECK_THROWS_WITH(decode_picture(sample_picture("red_blue.tiff")), mentions("TIFF"));
-  CHECK_THROWS_WITH(decode_picture(sample_picture("red_blue.webp")), mentions("WebP"));
+  CHECK_THROWS_WITH(decode_picture(sample_image("red_blue.tiff")), mentions("TIFF"));
+  CHECK_THROWS_WITH(decode_picture(sample_image("red_blue.webp")), mentions("WebP"));
   CHECK_THROWS_WITH(decode_picture("\0\0\0\x18"
                                    "ftypheic"s),
                     mentions("HEIC files cannot be read; convert"));
@@ -144,19 +164,38 @@ TEST_CASE("PGM with any maximum, and PBM") {
   CHECK_THROWS_WITH(decode_picture("P2 1 1 5 6"), mentions("above its maximum"));
 }
 
-TEST_CASE("a picture that is cut short or too large is refused") {
-  for (const std::string& file : {sample_picture("red_blue.bmp"), sample_picture("turned_1.jpg"),
-                                  sample_picture("upright_1.png"), "P5 3 2 255\nabcdef"s}) {
+TEST_CASE("a comment may follow a PNM's header, and samples may look like one") {
+  for (const std::string gap : {"# note\n", "# note\n\n", " # note\r\n", "\n# one\n# two\n"}) {
+    check_equal(decode_picture("P5 2 1 255" + gap + "\x01\x02"), bytes_of({{{1, 2}}}));
+    check_equal(decode_picture("P4 2 1" + gap + "\x80"), bytes_of({{{0, 255}}}));
+  }
+  check_equal(decode_picture("P5 2 1 255\n#\n"), bytes_of({{{35, 10}}}));
+  check_equal(decode_picture("P5 2 1 255\n#\n\n"), bytes_of({{{35, 10}}}));
+}
+
+TEST_CASE("a large image is resized without seams") {
+  const Tensor rows = kernels::cast(randint(128, {1, 500, 1}), DType::u8);
+  const Tensor large = resize(kernels::expand(rows, {1, 500, 3000}), 250, 3);
+  const auto from = rows.to_vector<int>(), to = large.to_vector<int>();
+  int worst = 0;
+  for (int y = 0; y < 250; ++y)
+    worst = std::max(worst, std::abs(2 * to[3 * y] - from[2 * y] - from[2 * y + 1]));
+  CHECK(worst <= 1);
+}
+
+TEST_CASE("an image that is cut short or too large is refused") {
+  for (const std::string& file : {sample_image("red_blue.bmp"), sample_image("turned_1.jpg"),
+                                  sample_image("upright_1.png"), "P5 3 2 255\nabcdef"s}) {
     for (size_t size = 0; size + 2 < file.size(); ++size)
       REQUIRE_THROWS_AS(decode_picture(file.substr(0, size)), Error);
   }
   CHECK_THROWS_WITH(decode_picture("P5 30000 30000 255\n"), mentions("limit"));
-  std::string png = sample_picture("upright_1.png");
+  std::string png = sample_image("upright_1.png");
   png[18] = png[22] = 0x10;  // adds 4,096 to the width and the height
   CHECK_THROWS_WITH(decode_picture(png), mentions("cannot hold"));
 }
 
-TEST_CASE("pictures are written, resized and made grey") {
+TEST_CASE("images are written, resized and made grey") {
   const TemporaryFolder folder;
   const Tensor colour = kernels::cast(randint(256, {3, 5, 7}), DType::u8);
   save_png(colour, folder / "a.png");
@@ -200,8 +239,8 @@ TEST_CASE("enlarged MNIST digits keep their junctions and filled loops") {
   const Dataset digits = load_mnist(test_file("../examples/digits/sample")).train;
   for (int64_t i = 30; i < 50; ++i) {
     INFO("digit " << i);
-    const Tensor picture = kernels::select(digits.stored({&i, 1}).inputs, 0, 0);
-    CHECK(likeness(prepare_digit(resize(picture, 120, 120)), picture) > 0.85);
+    const Tensor image = kernels::select(digits.stored({&i, 1}).inputs, 0, 0);
+    CHECK(likeness(prepare_digit(resize(image, 120, 120)), image) > 0.85);
   }
 }
 
@@ -209,7 +248,7 @@ TEST_CASE("a digit comes out the same whatever the pen, paper and light") {
   const std::optional<Tensor> clean = prepared_cleanly(figure_four);
   const auto check_same = [&](const std::string& what, const Page& page) {
     INFO(what);
-    CHECK(likeness(prepare_digit(page.picture()), clean) > 0.85);
+    CHECK(likeness(prepare_digit(page.image()), clean) > 0.85);
   };
   check_same("hairline", Page(160, 200).draw(figure_four, 60, 30, 100, 1.5));
   check_same("marker", Page(160, 200).draw(figure_four, 60, 30, 100, 16));
@@ -222,12 +261,12 @@ TEST_CASE("a digit comes out the same whatever the pen, paper and light") {
   CHECK(likeness(prepared_cleanly(figure_five_in_two_strokes), clean) < 0.6);
 }
 
-TEST_CASE("a blank picture has no digit") {
+TEST_CASE("a blank image has no digit") {
   for (const Page& page : {Page(1, 1), Page(28, 28, 0), Page(3, 500), Page(160, 200).photograph(),
                            Page(160, 200).rule().scatter_specks().photograph()}) {
-    CHECK_FALSE(prepare_digit(page.picture()));
+    CHECK_FALSE(prepare_digit(page.image()));
   }
-  CHECK(prepare_digits(Page(50, 90).picture()).empty());
+  CHECK(prepare_digits(Page(50, 90).image()).empty());
   CHECK_THROWS_WITH(prepare_digit(zeros({28, 28})), mentions("u8 [1 or 3"));
 }
 
@@ -235,7 +274,7 @@ TEST_CASE("a row of digits is read from left to right") {
   const std::array figures{figure_five_in_two_strokes, figure_one, figure_four};
   Page page(130, 270);
   for (int i = 0; i < 3; ++i) page.draw(figures[i], 10 + 80 * i, 35 - 4 * i, 75, 4);
-  const std::vector<Tensor> digits = prepare_digits(page.scatter_specks().picture());
+  const std::vector<Tensor> digits = prepare_digits(page.scatter_specks().image());
   REQUIRE(digits.size() == 3);
   for (int i = 0; i < 3; ++i) CHECK(likeness(digits[i], prepared_cleanly(figures[i])) > 0.85);
 }
