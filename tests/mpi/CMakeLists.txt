@@ -16,6 +16,10 @@ foreach(ranks IN ITEMS 2 3 4)
 endforeach()
 add_mpi_test("a rank that throws ends the job" ${mpirun} -n 2 $<TARGET_FILE:test_mpi> [throws]
              EXPECT "rank 1 of 2 failed")
+# As under srun --mpi=pmix, where only Slurm's variables tell how many tasks there are.
+add_mpi_test("tasks that srun starts are one job" ${mpirun} -n 2
+             env -u OMPI_COMM_WORLD_SIZE SLURM_STEP_NUM_TASKS=2 $<TARGET_FILE:test_mpi> [throws]
+             EXPECT "rank 1 of 2 failed")
 
 if(TARGET digits)
   add_mpi_test("digits trains, stops and resumes"

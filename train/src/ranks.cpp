@@ -20,6 +20,14 @@ std::string_view line_at(std::string_view text, size_t position) {
   return text.substr(start, text.find('\n', position) - start);
 }
 
+// The value of the first of these environment variables that is set, or null.
+const char* first_variable(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (const char* value = std::getenv(name)) return value;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 bool Ranks::any(bool condition) {
@@ -46,17 +54,17 @@ void Ranks::require_same(std::string_view op, const std::string& description) {
 }
 
 Ranks& single_process() {
-  static SingleProcess alone;
+  static SingleProcess& alone = *new SingleProcess;  // it is still needed while the program exits
   return alone;
 }
 
 int launched_ranks() {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const char* count = std::getenv(variable)) {
-      return std::max(static_cast<int>(std::strtol(count, nullptr, 10)), 1);
-    }
-  }
-  return 1;
+  const char* count = first_variable({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"});
+  // PMIx tells a task only its rank. Slurm's count alone would not do: a batch script has it too,
+  // as do tasks that srun starts with no MPI between them.
+  if (count == nullptr && first_variable({"PMIX_RANK", "PMI_RANK"}) != nullptr)
+    count = first_variable({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"});
+  return count == nullptr ? 1 : std::max(static_cast<int>(std::strtol(count, nullptr, 10)), 1);
 }
 
 }  // namespace tapegrad

@@ -113,7 +113,7 @@ Ranks& world() {
   if (all.size() != launched_ranks()) {
     fail("mpi",
          "{} ranks were started, but {} joined. Use the mpirun of the MPI that this program was "
-         "built with",
+         "built with, or an srun --mpi that it supports",
          launched_ranks(), all.size());
   }
   return all;

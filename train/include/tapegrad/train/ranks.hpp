@@ -35,7 +35,7 @@ class Ranks {
 /// This process alone.
 Ranks& single_process();
 
-/// How many copies of this program mpirun started; 1 without mpirun.
+/// How many copies of this program mpirun, or srun with --mpi, started as one job; else 1.
 int launched_ranks();
 
 }  // namespace tapegrad
