@@ -170,6 +170,13 @@ TEST_CASE("a last batch of two, or of one, which joins the one before") {
   check_fit_follows({.samples = images(21)});
 }
 
+TEST_CASE("noise that a loss draws for each sample") {
+  const auto noisy_loss = [](const Tensor& logits, const Tensor& labels) {
+    return cross_entropy(logits + randn_like(logits), labels);
+  };
+  check_fit_follows({.samples = images(23), .loss = noisy_loss});
+}
+
 TEST_CASE("dropout in attention and in layers that put time first") {
   check_fit_follows<SequenceNet>(
       {.samples = images(25), .batches = {.batch_size = 12, .workers = 1}});

@@ -82,6 +82,7 @@ Gradients DataParallel::gradients(Tape& tape, const Tensor& loss) {
   }
   const BatchShard& shard = shard_in_hand();
   Gradients own = tape.gradients(loss, full_like(loss, shard.share()));
+  shard.has_gradients = true;
   return sum_gradients(ranks_, parameters_, shard.counts ? std::move(own) : Gradients());
 }
 

@@ -2,6 +2,8 @@
 
 #include <tapegrad/tensor/tensor.hpp>
 
+#include <optional>
+
 namespace tapegrad {
 
 /// Random numbers addressed by position, so that any thread can compute any of them.
@@ -47,23 +49,24 @@ void set_random_state(RandomState state);
 /// A fresh stream from the global generator.
 RandomStream next_random_stream();
 
+// Without a `stream`, these take the next of the global generator. In data-parallel training, a
+// tensor with a row for each sample of the shard then gets those rows of the whole batch's draw.
+
 /// Uniform in [0, 1).
-Tensor rand(const Shape& shape, DType dtype = DType::f32,
-            RandomStream stream = next_random_stream());
+Tensor rand(const Shape& shape, DType dtype = DType::f32, std::optional<RandomStream> stream = {});
 /// Normal, with mean 0 and variance 1.
-Tensor randn(const Shape& shape, DType dtype = DType::f32,
-             RandomStream stream = next_random_stream());
+Tensor randn(const Shape& shape, DType dtype = DType::f32, std::optional<RandomStream> stream = {});
 Tensor rand_like(const Tensor& like);
 Tensor randn_like(const Tensor& like);
 /// i64, uniform in [low, high).
 Tensor randint(Integer low, Integer high, const Shape& shape,
-               RandomStream stream = next_random_stream());
+               std::optional<RandomStream> stream = {});
 Tensor randint(Integer high, const Shape& shape);
 /// 0 to count - 1 in random order, as i64.
 Tensor randperm(Integer count, RandomStream stream = next_random_stream());
 /// Indices drawn from each row of non-negative `weights`, which has one axis or two.
 Tensor multinomial(const Tensor& weights, Integer samples, bool replacement = false,
-                   RandomStream stream = next_random_stream());
+                   std::optional<RandomStream> stream = {});
 
 namespace kernels {
 /// 0 with probability `p`, else 1 / (1 - p), laid out in row-major order.

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "cpu/elementwise/generate.hpp"
+#include "cpu/random/draw_source.hpp"
 
 namespace tapegrad {
 namespace {
@@ -28,7 +29,8 @@ void draw_with_replacement(std::span<const double> weights, std::span<int64_t> d
 }
 
 // Each index waits an exponential time at the rate of its weight, and the first to finish win.
-Tensor draw_without_replacement(const Tensor& weights, int64_t samples, RandomStream stream) {
+Tensor draw_without_replacement(const Tensor& weights, int64_t samples,
+                                std::optional<RandomStream> stream) {
   using namespace kernels;
   const Tensor negated_waits = map(Unary::log, rand(weights.shape(), DType::f64, stream));
   return argsort(map(Binary::div, weights, negated_waits), -1, samples, false);
@@ -71,12 +73,13 @@ RandomStream next_random_stream() {
 Tensor rand_like(const Tensor& like) { return rand(like.shape(), like.dtype()); }
 Tensor randn_like(const Tensor& like) { return randn(like.shape(), like.dtype()); }
 
-Tensor randint(Integer low, Integer high, const Shape& shape, RandomStream stream) {
+Tensor randint(Integer low, Integer high, const Shape& shape, std::optional<RandomStream> stream) {
   if (low >= high) fail("randint", "low {} must be less than high {}", int64_t{low}, int64_t{high});
   const auto first = static_cast<uint64_t>(int64_t{low});
   const uint64_t choices = static_cast<uint64_t>(int64_t{high}) - first;
+  const cpu::DrawSource source(shape, stream);
   return cpu::generate(shape, DType::i64, [=]<class T>(int64_t i) {
-    return static_cast<T>(first + stream.below(choices, i));
+    return static_cast<T>(first + source.stream.below(choices, source.first_element + i));
   });
 }
 
@@ -92,7 +95,8 @@ Tensor randperm(Integer count, RandomStream stream) {
   return result;
 }
 
-Tensor multinomial(const Tensor& weights, Integer samples, bool replacement, RandomStream stream) {
+Tensor multinomial(const Tensor& weights, Integer samples, bool replacement,
+                   std::optional<RandomStream> stream) {
   require_floating("multinomial", weights);
   if (weights.dim() != 1 && weights.dim() != 2) {
     fail("multinomial", "weights {} must have one axis or two", weights.shape());
@@ -107,11 +111,13 @@ Tensor multinomial(const Tensor& weights, Integer samples, bool replacement, Ran
   Tensor result = Tensor::uninitialized(shape, DType::i64);
   for (int64_t row = 0; row < rows; ++row)
     check_weights(weights_of(row), row, replacement ? 0 : int64_t{samples});
+  if (weights.dim() == 1 && !stream) stream = next_random_stream();  // its axis is not of samples
   if (!replacement) return draw_without_replacement(wide, samples, stream);
+  const cpu::DrawSource source(shape, stream);
   for (int64_t row = 0; row < rows; ++row) {
     draw_with_replacement(weights_of(row),
                           result.mutable_data<int64_t>().subspan(row * samples, samples),
-                          stream.fork(row));
+                          source.stream.fork(source.first_row + row));
   }
   return result;
 }

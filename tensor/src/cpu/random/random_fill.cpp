@@ -4,6 +4,7 @@
 #include <tapegrad/tensor/threads.hpp>
 
 #include "core/layout.hpp"
+#include "cpu/random/draw_source.hpp"
 #include "cpu/simd/access.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -33,36 +34,38 @@ void fill_uniform(RandomStream stream, int64_t block, float* out) {
   }
 }
 
-// A tensor of uniform numbers, each block of which `transform` then reshapes in place.
+// A tensor of the stream's uniform numbers from number `first` on. `transform` reshapes each block.
 template <class Transform>
 Tensor draw(std::string_view op, const Shape& shape, DType dtype, RandomStream stream,
-            const Transform& transform, int64_t first_block = 0) {
+            int64_t first, const Transform& transform) {
   if (!is_floating(dtype)) fail(op, "needs f32 or f64, not {}", dtype);
   Tensor result = Tensor::uninitialized(shape, dtype);
   with_floating_type(dtype, [&]<class T>() {
     T* const out = output<T>(result);
-    const int64_t count = result.numel();
-    parallel_for(ceil_div(count, block_size), grain_for(4 * block_size),
+    const int64_t count = result.numel(), unused = first % block_size;
+    parallel_for(ceil_div(unused + count, block_size), grain_for(4 * block_size),
                  [&](int64_t begin, int64_t end) {
                    alignas(64) T values[block_size];
                    for (int64_t block = begin; block < end; ++block) {
-                     const int64_t used = std::min(block_size, count - block * block_size);
-                     fill_uniform(stream, first_block + block, values);
-                     transform(values, used);
-                     std::copy_n(values, used, out + block * block_size);
+                     const int64_t start = block * block_size - unused;
+                     const int64_t from = block == 0 ? unused : 0;
+                     const int64_t to = std::min(block_size, count - start);
+                     fill_uniform(stream, first / block_size + block, values);
+                     transform(values, to);
+                     std::copy(values + from, values + to, out + (start + from));
                    }
                  });
   });
   return result;
 }
 
-Tensor draw_uniform(const Shape& shape, DType dtype, RandomStream stream) {
-  return draw("rand", shape, dtype, stream, [](auto* /*values*/, int64_t /*used*/) {});
+Tensor draw_uniform(const Shape& shape, DType dtype, RandomStream stream, int64_t first) {
+  return draw("rand", shape, dtype, stream, first, [](auto* /*values*/, int64_t /*used*/) {});
 }
 
 // Box and Muller's transform, on pairs of values 16 apart.
-Tensor draw_normal(const Shape& shape, DType dtype, RandomStream stream) {
-  return draw("randn", shape, dtype, stream, []<class T>(T* values, int64_t used) {
+Tensor draw_normal(const Shape& shape, DType dtype, RandomStream stream, int64_t first) {
+  return draw("randn", shape, dtype, stream, first, []<class T>(T* values, int64_t used) {
     constexpr int64_t apart = 16;
     for (T* pairs = values; pairs < values + used; pairs += 2 * apart) {
       for_each_vector<T>(apart, [pairs](auto at) {
@@ -76,20 +79,13 @@ Tensor draw_normal(const Shape& shape, DType dtype, RandomStream stream) {
 }
 
 Tensor draw_dropout_mask(const Shape& shape, DType dtype, double p, RandomStream stream,
-                         int64_t first_block) {
+                         int64_t first) {
   const double scale = p < 1 ? 1 / (1 - p) : 0;
   const auto keep_or_drop = [p, scale]<class T>(T* values, int64_t used) {
     for_each_vector<T>(
         used, [&](auto at) { at.store(select(at.load(values) < p, 0, Vec<T>(scale)), values); });
   };
-  return draw("dropout", shape, dtype, stream, keep_or_drop, first_block);
-}
-
-Tensor draw_dropout_mask_part(int64_t first, int64_t count, DType dtype, double p,
-                              RandomStream stream) {
-  const int64_t unused = first % block_size;
-  return draw_dropout_mask({unused + count}, dtype, p, stream, first / block_size)
-      .view({count}, {1}, unused);
+  return draw("dropout", shape, dtype, stream, first, keep_or_drop);
 }
 
 }  // namespace
@@ -103,16 +99,17 @@ namespace cpu {
 HWY_EXPORT(draw_uniform);
 HWY_EXPORT(draw_normal);
 HWY_EXPORT(draw_dropout_mask);
-HWY_EXPORT(draw_dropout_mask_part);
 }  // namespace cpu
 using namespace cpu;
 
-Tensor rand(const Shape& shape, DType dtype, RandomStream stream) {
-  return HWY_DYNAMIC_DISPATCH(draw_uniform)(shape, dtype, stream);
+Tensor rand(const Shape& shape, DType dtype, std::optional<RandomStream> stream) {
+  const DrawSource source(shape, stream);
+  return HWY_DYNAMIC_DISPATCH(draw_uniform)(shape, dtype, source.stream, source.first_element);
 }
 
-Tensor randn(const Shape& shape, DType dtype, RandomStream stream) {
-  return HWY_DYNAMIC_DISPATCH(draw_normal)(shape, dtype, stream);
+Tensor randn(const Shape& shape, DType dtype, std::optional<RandomStream> stream) {
+  const DrawSource source(shape, stream);
+  return HWY_DYNAMIC_DISPATCH(draw_normal)(shape, dtype, source.stream, source.first_element);
 }
 
 Tensor kernels::dropout_mask(const Shape& shape, DType dtype, double p, RandomStream stream) {
@@ -121,7 +118,7 @@ Tensor kernels::dropout_mask(const Shape& shape, DType dtype, double p, RandomSt
 
 Tensor kernels::dropout_mask_part(int64_t first, int64_t count, DType dtype, double p,
                                   RandomStream stream) {
-  return HWY_DYNAMIC_DISPATCH(draw_dropout_mask_part)(first, count, dtype, p, stream);
+  return HWY_DYNAMIC_DISPATCH(draw_dropout_mask)({count}, dtype, p, stream, first);
 }
 
 }  // namespace tapegrad
