@@ -151,6 +151,12 @@ class Suites:
                 with ThreadPoolExecutor() as pool:
                     answers = pool.map(lambda c: float(c.ask("time 0.5")[0]), (every, rival))
                     print_row(name, *times.values(), statistics.mean(answers))
+            print_header("one run a millisecond", "% of a core", "median µs", "99th percentile")
+            for job in self.chosen(["infer 256"]):
+                load([one, every], job)
+                for contender in (one, every):
+                    figures = map(float, contender.ask("pace 3"))
+                    print_row(f"{job}, {contender.library}", *figures)
 
     def cores(self) -> None:
         """The speed-up that tapegrad's split of the work allows, by cpp/pretend_cores.cpp."""

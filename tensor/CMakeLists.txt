@@ -1,5 +1,6 @@
 tapegrad_library(tensor USES fmt::fmt
-                 PRIVATE hwy::hwy nlohmann_json::nlohmann_json spdlog::spdlog TBB::tbb ZLIB::ZLIB)
+                 PRIVATE hwy::hwy nlohmann_json::nlohmann_json spdlog::spdlog TBB::tbb ZLIB::ZLIB
+                         ${CMAKE_DL_LIBS})
 target_compile_options(tapegrad_tensor PRIVATE -ffp-contract=fast -fno-math-errno)
 # A fused multiply-add would leave the middle of linspace(-1, 1, 81) just off zero.
 set_source_files_properties(src/cpu/elementwise/ramp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -3,7 +3,7 @@ include(Catch)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_include_directories(test_support PUBLIC .)
+target_include_directories(test_support PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/tensor/src)
 target_compile_definitions(test_support PUBLIC CATCH_MAJOR_VERSION=${Catch2_VERSION_MAJOR}
                            PRIVATE ${tapegrad_highway_targets})
 set_source_files_properties(support/testing.cpp PROPERTIES
@@ -13,12 +13,17 @@ target_compile_options(test_support PUBLIC -O0)
 target_link_libraries(test_support PUBLIC Catch2::Catch2 tapegrad::tapegrad PRIVATE hwy::hwy)
 tapegrad_compile_options(test_support)
 
-# The tests under threads/ are apart so that ThreadSanitizer can run them alone.
+# The tests under threads/ and host/ are apart so that ThreadSanitizer can run them alone.
 foreach(folder IN LISTS tapegrad_libraries ITEMS threads)
   tapegrad_program(test_${folder} ${folder} test_support)
   catch_discover_tests(test_${folder} TEST_PREFIX "${folder}: ")
 endforeach()
 target_include_directories(test_threads PRIVATE ${PROJECT_SOURCE_DIR}/tensor/src)
+target_link_libraries(test_threads PRIVATE TBB::tbb)
+if(TAPEGRAD_SANITIZE MATCHES address)
+  target_compile_definitions(test_tensor PRIVATE MEMORY_CACHE_IS_OFF)
+endif()
+add_subdirectory(host)
 
 tapegrad_program(test_many_cores many_cores test_support TBB::tbb)
 foreach(folder tensor nn optim threads)

@@ -3,12 +3,17 @@
 //   ops            lists the ops that it can time
 //   load JOB...    prepares a job, and gives the values of its first runs
 //   time SECONDS   runs the job for that long, and gives microseconds a run
+//   pace SECONDS   runs it once a millisecond for that long, and gives the percentage of a core
+//                  that was used, and the microseconds of the median run and the 99th percentile
 
+#include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <iomanip>
 #include <iostream>
 #include <iterator>
 #include <sstream>
+#include <thread>
 
 #include "job.hpp"
 #include "pretend_cores.hpp"
@@ -40,6 +45,24 @@ double microseconds_per_run(const Job& job, double seconds) {
   return elapsed.count() * 1e6 / static_cast<double>(runs);
 }
 
+void print_paced_runs(const Job& job, double seconds) {
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  const auto now = std::chrono::steady_clock::now;
+  std::vector<double> times(static_cast<size_t>(1000 * seconds));
+  const std::clock_t used_before = std::clock();
+  auto due = now();
+  for (double& time : times) {
+    std::this_thread::sleep_until(due += std::chrono::milliseconds(1));
+    const auto start = now();
+    job.run();
+    time = Microseconds(now() - start).count();
+  }
+  const double used = static_cast<double>(std::clock() - used_before) / CLOCKS_PER_SEC;
+  std::ranges::sort(times);
+  std::cout << 100 * used / seconds << ' ' << times.at(times.size() / 2) << ' '
+            << times.at(times.size() * 99 / 100);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -56,6 +79,7 @@ int main(int argc, char** argv) {
       microseconds_per_run(job, std::stod(words.at(0)) / 2);
       std::cout << microseconds_per_run(job, std::stod(words.at(0)));
     }
+    if (command == "pace") print_paced_runs(job, std::stod(words.at(0)));
     if (command == "ops") {
       for (const std::string& name : op_names()) std::cout << name << ' ';
     }

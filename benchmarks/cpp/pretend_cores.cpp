@@ -1,5 +1,6 @@
-// Stands in for tensor/src/team.cpp, to show how work would split on a larger machine. An op's
-// parts run in turn, and only the longest counts. Contention for memory is not modelled.
+// Stands in for tensor/src/runtime/thread_pool.cpp, to show how work would split on a larger
+// machine. An op's parts run in turn, and only the longest counts. Contention for memory is not
+// modelled.
 
 #include "pretend_cores.hpp"
 
@@ -19,16 +20,17 @@ Clock::time_point bench::PretendClock::now() { return Clock::now() - overlapped;
 
 namespace tapegrad {
 
-class Team::Seat {};
+class ThreadPool::WorkerSlot {};
 
-Team::Team() = default;
+ThreadPool::ThreadPool(int /*threads*/, std::unique_ptr<Workers> /*workers*/) {}
+ThreadPool::~ThreadPool() = default;
 
-Team& Team::of_this_thread() {
-  static Team team;
-  return team;
+ThreadPool& ThreadPool::of_this_thread() {
+  static ThreadPool pool(1, nullptr);
+  return pool;
 }
 
-void Team::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
+void ThreadPool::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
   const Clock::time_point start = Clock::now();
   Clock::duration longest{};
   in_part = true;
@@ -41,7 +43,7 @@ void Team::run(int parts, int64_t count, detail::RangeBody call, const void* bod
   overlapped += Clock::now() - start - longest - handing_over;
 }
 
-bool Team::leaves_to_caller() { return false; }
-bool Team::is_working() { return in_part; }
+bool ThreadPool::leaves_to_caller() { return false; }
+bool ThreadPool::is_in_task() { return in_part; }
 
 }  // namespace tapegrad

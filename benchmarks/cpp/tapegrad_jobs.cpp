@@ -147,6 +147,16 @@ Job mlp_job(const Words& words) {
           [=] { return mean_magnitude((*model)(inputs)); }};
 }
 
+// "infer WIDTH": one sample through two hidden layers.
+Job inference_job(int64_t width) {
+  manual_seed(0);
+  const std::shared_ptr<nn::Sequential> model(
+      new nn::Sequential{nn::Linear{784, width}, nn::ReLU{}, nn::Linear{width, width}, nn::ReLU{},
+                         nn::Linear{width, 10}});
+  const Tensor input = rand({1, 784});
+  return {[=] { (*model)(input); }, [=] { return mean_magnitude((*model)(input)); }};
+}
+
 // "update RULE COUNT SIZE": an optimizer's step on COUNT tensors.
 Job update_job(const Words& words) {
   const int64_t size = std::stoll(words.at(3));
@@ -192,6 +202,7 @@ Job other_job(const Words& words) {
   if (words.at(0) == "chain") return chain_job();
   if (words.at(0) == "peak") return peak_job(std::stoll(words.at(1)));
   if (words.at(0) == "mlp") return mlp_job(words);
+  if (words.at(0) == "infer") return inference_job(std::stoll(words.at(1)));
   if (words.at(0) == "file") return file_job(words.at(1), words.at(2));
   return words.at(0) == "update" ? update_job(words) : matmul_job(words);
 }

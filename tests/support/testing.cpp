@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "runtime/thread_pool.hpp"
+
 namespace tapegrad::testing {
 namespace {
 
@@ -49,9 +51,13 @@ void for_each_instruction_set(const std::function<void()>& body) {
   }
 }
 
+ForcedSharing::ForcedSharing() : was_forced_(ThreadPool::of_this_thread().force_sharing(true)) {}
+ForcedSharing::~ForcedSharing() { ThreadPool::of_this_thread().force_sharing(was_forced_); }
+
 Tensor with_threads(int threads, const std::function<Tensor()>& compute) {
   const AtExit restore{[before = get_num_threads()] { set_num_threads(before); }};
   set_num_threads(threads);
+  const ForcedSharing sharing;
   return compute();
 }
 

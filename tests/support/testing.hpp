@@ -17,7 +17,21 @@ void check_equal(const Tensor& actual, const Tensor& expected);
 
 /// Runs `body` with the kernels of each instruction set that this machine offers.
 void for_each_instruction_set(const std::function<void()>& body);
-/// The result of `compute` on `threads` threads.
+
+/// While it lives, each op of this thread that is large enough to be cut up really runs on more
+/// than one thread, even where that is slower.
+class ForcedSharing {
+ public:
+  ForcedSharing();
+  ForcedSharing(const ForcedSharing&) = delete;
+  ForcedSharing& operator=(const ForcedSharing&) = delete;
+  ~ForcedSharing();
+
+ private:
+  bool was_forced_;
+};
+
+/// The result of `compute` with sharing forced, on `threads` threads or on all if there are fewer.
 Tensor with_threads(int threads, const std::function<Tensor()>& compute);
 
 /// A file under tests/.

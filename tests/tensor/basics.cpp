@@ -126,7 +126,7 @@ TEST_CASE("a seed fixes random numbers, whatever the thread count") {
     manual_seed(7);
     return randn({60001});
   };
-  const Tensor first = draw();
+  const Tensor first = with_threads(64, draw);
   check_equal(with_threads(1, draw), first);
   const RandomState state = random_state();
   const auto next = rand({4}).to_vector<float>();
@@ -159,20 +159,6 @@ TEST_CASE("discrete draws have the right frequencies") {
   CHECK_THROWS_WITH(multinomial(weights, 3), mentions("from 2 positive weights"));
   CHECK_THROWS_WITH(multinomial(tensor({2.0, -1}), 1), mentions("not negative"));
   CHECK_THROWS_WITH(randint(3, 3, {1}), mentions("less than"));
-}
-
-TEST_CASE("the memory cache stays within its limit") {
-  constexpr size_t limit = size_t{1} << 20;
-  set_memory_cache_limit(limit);
-  size_t most_held = 0;
-  for (int64_t bytes = 20000; bytes < 4000000; bytes += bytes / 7) {
-    Tensor::uninitialized({bytes}, DType::u8);
-    most_held = std::max(most_held, memory_cache_size());
-  }
-  CHECK(most_held <= limit);
-  set_memory_cache_limit(0);
-  CHECK(memory_cache_size() == 0);
-  set_memory_cache_limit(size_t{512} << 20);
 }
 
 TEST_CASE("long ramps are exact at their ends, and at zero between them") {

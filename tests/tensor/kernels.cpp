@@ -85,7 +85,7 @@ std::vector<Tensor> in_every_layout(const Shape& shape, DType dtype) {
 
 void check_any_thread_count(const std::function<Tensor()>& compute, const Tensor& expected,
                             double tolerance) {
-  const Tensor result = compute();
+  const Tensor result = with_threads(64, compute);
   check_close(result, expected, tolerance);
   CHECK((with_threads(1, compute).to_vector<double>() == result.to_vector<double>()));
 }

@@ -46,7 +46,7 @@ void check_product(int64_t rows, int64_t depth, int64_t columns, Layout left, La
   const double tolerance =
       (dtype == DType::f32 ? 2e-6 : 4e-15) * std::sqrt(static_cast<double>(depth));
   for_each_instruction_set([&] {
-    const Tensor product = kernels::matmul(a, b, bias);
+    const Tensor product = with_threads(64, [&] { return kernels::matmul(a, b, bias); });
     check_close(product, expected, tolerance);
     check_equal(with_threads(1, [&] { return kernels::matmul(a, b, bias); }), product);
   });

@@ -11,7 +11,7 @@ using Duration = SharingTrials::Clock::duration;
 
 // Ops on a made-up clock.
 struct Stream {
-  // As a team of `parts` threads would run it.
+  // As a pool of `parts` threads would run it.
   void run(Duration shared, Duration alone, int parts = 2) {
     const auto start = now;
     if (!trials.shares_next([this] { return now; })) {

@@ -42,9 +42,7 @@ Tensor Tensor::uninitialized(const Shape& shape, DType dtype) {
 
 Tensor Tensor::uninitialized(const Shape& shape, const Strides& strides, DType dtype) {
   size_t bytes = 0;
-  if (__builtin_mul_overflow(shape.numel(), size_of(dtype), &bytes)) {
-    fail("allocate", "no memory left for {} of shape {}", dtype, shape);
-  }
+  if (__builtin_mul_overflow(shape.numel(), size_of(dtype), &bytes)) bytes = SIZE_MAX;  // refused
   return {make_cached<detail::Storage>(bytes), dtype, shape, strides, 0};
 }
 

@@ -1,12 +1,17 @@
-#include <tapegrad/tensor/error.hpp>
 #include <tapegrad/tensor/memory.hpp>
 
+#include <fmt/format.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <new>
+
+#include "runtime/lifetime.hpp"
 
 namespace tapegrad {
 namespace {
@@ -80,23 +85,30 @@ struct Cache {
   size_t held = 0;
 };
 
-// Small blocks stay with their thread and need no lock. The cache has no destructor, so that
-// tensors that die after their thread's cleanup still find it, with a limit of zero.
+// Small blocks stay with their thread and need no lock. The limit is zero until the thread's first
+// allocation, and again after its cleanup.
 constexpr size_t largest_small_block = 16384;
 thread_local constinit Cache<largest_small_block> small_blocks;
 thread_local constinit size_t small_limit = 0;
 
-struct ThreadCacheLifetime {
-  ThreadCacheLifetime() { small_limit = under_sanitizer ? 0 : size_t{4} << 20; }
-  ~ThreadCacheLifetime() {
+void open_small_cache() {
+  const auto close = [](void* /*unused*/) {
     small_limit = 0;
     small_blocks.clear();
-  }
-};
+  };
+  at_thread_exit(close, nullptr);
+  small_limit = size_t{4} << 20;
+}
 
 constinit std::mutex large_mutex;
 constinit Cache<largest_block> large_blocks;
 constinit size_t large_limit = under_sanitizer ? 0 : size_t{512} << 20;
+
+// A forked child must not inherit the lock from a thread that it does not have.
+[[gnu::constructor]] void lock_around_forks() {
+  const auto unlock = [] { large_mutex.unlock(); };
+  pthread_atfork([] { large_mutex.lock(); }, unlock, unlock);
+}
 
 void* take_cached(SizeClass size) {
   if (size.bytes <= largest_small_block) return small_blocks.take(size);
@@ -104,24 +116,33 @@ void* take_cached(SizeClass size) {
   return large_blocks.take(size);
 }
 
-[[noreturn]] void throw_out_of_memory(size_t bytes) {
-  fail("allocate", "no memory left for another {:.1f} MB; try smaller batches, layers or data",
-       static_cast<double>(bytes) / 1e6);
-}
+// A std::bad_alloc, as every container throws, with a message that takes no memory to make.
+class OutOfMemory final : public std::bad_alloc {
+ public:
+  explicit OutOfMemory(size_t bytes) {
+    fmt::format_to_n(message_.data(), message_.size() - 1,
+                     "no memory left for another {:.1f} MB; try smaller batches, layers or data",
+                     static_cast<double>(bytes) / 1e6);
+  }
+  const char* what() const noexcept override { return message_.data(); }
+
+ private:
+  std::array<char, 96> message_{};
+};
 
 [[gnu::noinline]] void* allocate_fresh(size_t bytes) {
-  thread_local const ThreadCacheLifetime lifetime;
+  if (small_limit == 0 && !under_sanitizer) open_small_cache();
   if (void* block = allocate_from_system(bytes)) return block;
   const std::lock_guard lock(large_mutex);
   large_blocks.clear();
   if (void* block = allocate_from_system(bytes)) return block;
-  throw_out_of_memory(bytes);
+  throw OutOfMemory(bytes);
 }
 
 }  // namespace
 
 void* detail::allocate(size_t bytes) {
-  if (bytes > largest_block) throw_out_of_memory(bytes);
+  if (bytes > largest_block) throw OutOfMemory(bytes);
   const SizeClass size(bytes);
   if (void* block = take_cached(size)) return block;
   return allocate_fresh(under_sanitizer ? bytes : size.bytes);

@@ -1,19 +1,32 @@
 #include "runtime/thread_pool.hpp"
 
+#include <tapegrad/tensor/context.hpp>
+#include <tapegrad/tensor/error.hpp>
+
+#include <fenv.h>
 #include <hwy/cache_control.h>
 
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <exception>
 #include <mutex>
 #include <span>
 #include <thread>
 #include <utility>
 
+#include "runtime/lifetime.hpp"
+
 namespace tapegrad {
 namespace {
 
-thread_local constinit bool working = false;
+using Clock = std::chrono::steady_clock;
+
+thread_local constinit bool in_task = false;
+thread_local constinit ThreadPool* own_pool = nullptr;
+
+constinit std::mutex idle_pools_mutex;
+constinit ThreadPool* idle_pools = nullptr;
 
 // Waits for a microsecond or two at most.
 template <class Condition>
@@ -25,15 +38,15 @@ bool spin_for(const Condition& condition) {
   return false;
 }
 
-// Between spins, it offers the core to other threads. False if time ran out.
+// Between spins, it yields the core to other threads. False if time ran out.
 template <class Condition>
-bool wait_for(const Condition& condition, std::chrono::microseconds patience) {
+bool wait_for(const Condition& condition, std::chrono::microseconds timeout) {
   if (spin_for(condition)) return true;
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = Clock::now() + timeout;
   do {
     std::this_thread::yield();
     if (spin_for(condition)) return true;
-  } while (std::chrono::steady_clock::now() < deadline);
+  } while (Clock::now() < deadline);
   return false;
 }
 
@@ -41,17 +54,46 @@ void rethrow(const std::exception_ptr& error) {
   if (error) std::rethrow_exception(error);
 }
 
-struct Part {
+// What a worker takes over from the caller, so that no result depends on which of them ran a task.
+struct ThreadMode {
+  static ThreadMode of_this_thread() {
+    ThreadMode mode{detail::context.settings, detail::context.no_grad_scopes};
+    fegetmode(&mode.floating_point);
+    return mode;
+  }
+  void apply() const {
+    detail::context.settings = settings;
+    detail::context.no_grad_scopes = no_grad_scopes;
+    fesetmode(&floating_point);
+  }
+  bool operator==(const ThreadMode& other) const {
+    return settings == other.settings && no_grad_scopes == other.no_grad_scopes &&
+           std::memcmp(&floating_point, &other.floating_point, sizeof floating_point) == 0;
+  }
+
+  detail::Settings settings;
+  int no_grad_scopes = 0;
+  femode_t floating_point{};  // the direction of rounding, and whether denormals are flushed
+};
+
+}  // namespace
+
+struct ThreadPool::Task {
+  Task part(int index, int parts) const {
+    const int64_t count = end - begin;
+    return {call, body, begin + count * index / parts, begin + count * (index + 1) / parts};
+  }
+
   /// What it threw, if anything.
   std::exception_ptr run() const {
     std::exception_ptr error;
-    working = true;
+    in_task = true;
     try {
       call(body, begin, end);
     } catch (...) {
       error = std::current_exception();
     }
-    working = false;
+    in_task = false;
     return error;
   }
 
@@ -60,36 +102,38 @@ struct Part {
   int64_t begin, end;
 };
 
-}  // namespace
-
-// Parts are numbered, and whoever raises `claimed_` to a part's number does it. A cache line takes
+// Tasks are numbered, and whoever raises `claimed_` to a task's number runs it. A cache line takes
 // up to 0.3 µs to pass between cores, so that count has its own, which stays with a prompt worker.
-class Team::Seat {
+// So has the mode, which is written only when it changes, and so stays in both cores' caches.
+class ThreadPool::WorkerSlot {
  public:
-  void offer(const Part& part) {
-    part_ = part;
-    offered_.store(++latest_, std::memory_order_release);
+  void post(const Task& task, const ThreadMode& mode) {
+    task_ = task;
+    if (mode_ != mode) mode_ = mode;
+    posted_.store(++latest_, std::memory_order_release);
   }
 
-  /// True if the seat was empty; the caller must then see that it is served.
-  bool reserve() { return !is_staffed_ && !is_staffed_.exchange(true); }
-
-  void serve() {
-    constexpr std::chrono::microseconds lingering{200};
-    const auto is_offered = [this] { return offered_ > claimed_; };
-    do {
-      while (wait_for(is_offered, lingering)) work_if_unclaimed(offered_);
-      is_staffed_ = false;
-    } while (spin_for(is_offered) && reserve());  // an offer may have come just as we rose
+  /// Starts a worker unless the slot has one, and says whether it did.
+  bool wake(Workers& workers) try {
+    if (!occupy()) return false;
+    workers.start([](void* slot) { static_cast<WorkerSlot*>(slot)->poll(); }, this);
+    return true;
+  } catch (const std::runtime_error& error) {
+    has_worker_ = false;
+    fail("threads", "cannot start a worker thread ({}); set_num_threads(1) does without",
+         error.what());
+  } catch (...) {
+    has_worker_ = false;
+    throw;
   }
 
-  /// Has the caller do the part, unless a worker has begun it or is about to finish.
-  void stand_in() {
-    was_prompt_ =
-        (was_prompt_ && spin_for([this] { return is_done(); })) || !work_if_unclaimed(latest_);
+  /// Has the caller run the task, unless a worker has begun it or is about to finish.
+  void steal() {
+    was_prompt_ = (was_prompt_ && spin_for([this] { return is_done(); })) || !claim(latest_);
+    if (!was_prompt_) run_claimed(latest_);
   }
 
-  /// What the part threw, once it is done.
+  /// What the task threw, once it is done.
   std::exception_ptr result() {
     while (!wait_for([this] { return is_done(); }, std::chrono::seconds(1))) {
     }
@@ -98,87 +142,120 @@ class Team::Seat {
 
  private:
   bool is_done() const { return done_ == latest_; }
+  bool occupy() { return !has_worker_ && !has_worker_.exchange(true); }
 
-  bool work_if_unclaimed(uint64_t number) {
+  bool claim(uint64_t number) {
     uint64_t previous = number - 1;
-    if (!claimed_.compare_exchange_strong(previous, number)) return false;
-    if (std::exception_ptr error = part_.run()) error_ = std::move(error);
-    done_.store(number, std::memory_order_release);
-    return true;
+    return claimed_.compare_exchange_strong(previous, number);
   }
 
-  alignas(128) std::atomic<uint64_t> offered_ = 0;
+  void run_claimed(uint64_t number) {
+    if (std::exception_ptr error = task_.run()) error_ = std::move(error);
+    done_.store(number, std::memory_order_release);
+  }
+
+  // The worker's loop. It also runs the program's own oneTBB tasks, so it gets its mode back.
+  void poll() {
+    constexpr std::chrono::microseconds lingering{200};
+    const auto has_task = [this] { return posted_ > claimed_; };
+    const ThreadMode own_mode = ThreadMode::of_this_thread();
+    ThreadMode mode = own_mode;
+    do {
+      while (wait_for(has_task, lingering)) {
+        const uint64_t number = posted_;
+        if (!claim(number)) continue;
+        if (mode != mode_) (mode = mode_).apply();
+        run_claimed(number);
+      }
+      has_worker_ = false;
+      // Check again: a task may have been posted while this worker was leaving.
+    } while (spin_for(has_task) && occupy());
+    own_mode.apply();
+  }
+
+  alignas(128) std::atomic<uint64_t> posted_ = 0;
   std::atomic<uint64_t> done_ = 0;
-  Part part_{};
+  Task task_{};
   std::exception_ptr error_;
+  alignas(128) ThreadMode mode_;
   alignas(128) std::atomic<uint64_t> claimed_ = 0;
-  alignas(128) std::atomic<bool> is_staffed_ = false;
+  alignas(128) std::atomic<bool> has_worker_ = false;
   uint64_t latest_ = 0;  // this and the next are the caller's alone
   bool was_prompt_ = false;
 };
 
-class Team::Lease {
- public:
-  Lease() {
-    const std::lock_guard lock(mutex_);
-    team = idle_ != nullptr ? std::exchange(idle_, idle_->next_idle_) : new Team;
-  }
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-  ~Lease() {
-    const std::lock_guard lock(mutex_);
-    team->next_idle_ = std::exchange(idle_, team);
-  }
-
-  Team* team;
-
- private:
-  static inline constinit std::mutex mutex_;
-  static inline constinit Team* idle_ = nullptr;
-};
-
-Team::Team() {
-  for (int i = 1; i < Workers::core_count(); ++i) seats_.push_back(std::make_unique<Seat>());
+ThreadPool::ThreadPool(int threads, std::unique_ptr<Workers> workers)
+    : workers_(std::move(workers)) {
+  for (int i = 1; i < threads; ++i) slots_.push_back(std::make_unique<WorkerSlot>());
 }
 
-Team& Team::of_this_thread() {
-  thread_local const Lease lease;
-  return *lease.team;
+ThreadPool::~ThreadPool() = default;
+
+ThreadPool& ThreadPool::of_this_thread() {
+  if (own_pool != nullptr) return *own_pool;
+  const auto hand_back = [](void* /*unused*/) {
+    const std::lock_guard lock(idle_pools_mutex);
+    if (ThreadPool* pool = std::exchange(own_pool, nullptr))
+      pool->next_idle_ = std::exchange(idle_pools, pool);
+  };
+  at_thread_exit(hand_back, nullptr);
+  if (const std::lock_guard lock(idle_pools_mutex); idle_pools != nullptr)
+    own_pool = std::exchange(idle_pools, idle_pools->next_idle_);
+  if (own_pool == nullptr) own_pool = new ThreadPool(core_count(), make_tbb_workers());
+  return *own_pool;
 }
 
-void Team::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
-  using Clock = SharingTrials::Clock;
-  const Part first{call, body, 0, count / parts};
-  const bool shares = trials_.shares_next(Clock::now);
-  if (!shares) {
-    // Only the first part can tell whether this op is as short as those before it.
-    const Clock::time_point start = Clock::now();
-    rethrow(first.run());
-    if (trials_.allows_rest(start, Clock::now(), parts))
-      return rethrow(Part{call, body, first.end, count}.run());
-  }
+void ThreadPool::run(int parts, int64_t count, detail::RangeBody call, const void* body) {
+  const Task whole{call, body, 0, count};
+  const bool is_quicker_alone = !trials_.shares_next(Clock::now);
+  if (is_forced_ || !(is_quicker_alone || load_.is_light())) return share(whole, parts);
 
-  const auto helpers = std::span(seats_).first(parts - 1);
-  for (int i = 1; const auto& seat : helpers) {
-    seat->offer({call, body, count * i / parts, count * (i + 1) / parts});
-    if (seat->reserve())
-      workers_.start([](void* empty) { static_cast<Seat*>(empty)->serve(); }, seat.get());
-    ++i;
+  // Only the first part can tell whether this op is as short as those before it.
+  const Task first = whole.part(0, parts), rest{call, body, first.end, count};
+  const Clock::time_point start = Clock::now();
+  rethrow(first.run());
+  const Clock::time_point end = Clock::now();
+  if (!is_quicker_alone) load_.record(start, end, parts);
+  if (is_quicker_alone ? trials_.allows_rest(start, end, parts) : load_.is_light())
+    return rethrow(rest.run());
+  share(rest, static_cast<int>(std::min<int64_t>(parts, rest.end - rest.begin)));
+}
+
+// The body lives on the caller's stack, so no error leaves here before every posted task is done.
+void ThreadPool::share(const Task& whole, int parts) {
+  parts = std::min(parts, allowed_threads());
+  if (parts == 1) return rethrow(whole.run());
+  const auto slots = std::span(slots_).first(parts - 1);
+  const ThreadMode mode = ThreadMode::of_this_thread();
+  for (int i = 0; const auto& slot : slots) slot->post(whole.part(++i, parts), mode);
+
+  std::exception_ptr first_error;
+  bool woke_workers = false;
+  try {
+    for (const auto& slot : slots) woke_workers |= slot->wake(*workers_);
+  } catch (...) {
+    first_error = std::current_exception();
   }
-  std::exception_ptr first_error = shares ? first.run() : nullptr;
-  for (const auto& seat : helpers) seat->stand_in();
-  for (const auto& seat : helpers) {
-    if (std::exception_ptr error = seat->result(); !first_error) first_error = std::move(error);
+  const bool waits_for_worker = is_forced_ && !first_error;
+
+  const bool is_timed = load_.times_next(woke_workers);
+  const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
+  if (!first_error) first_error = whole.part(0, parts).run();
+  if (is_timed) load_.record(start, Clock::now(), parts);
+
+  for (const auto& slot : slots.subspan(waits_for_worker ? 1 : 0)) slot->steal();
+  for (const auto& slot : slots) {
+    if (std::exception_ptr error = slot->result(); !first_error) first_error = std::move(error);
   }
   rethrow(first_error);
 }
 
-bool Team::leaves_to_caller() {
-  if (trials_.is_sharing()) return false;
-  trials_.shares_next(SharingTrials::Clock::now);
+bool ThreadPool::leaves_to_caller() {
+  if (is_forced_ || trials_.is_sharing()) return false;
+  trials_.shares_next(Clock::now);
   return true;
 }
 
-bool Team::is_working() { return working; }
+bool ThreadPool::is_in_task() { return in_task; }
 
 }  // namespace tapegrad

@@ -11,7 +11,7 @@ size_t memory_cache_size();
 
 namespace detail {
 
-/// Memory from the cache, aligned to 64 bytes if at least that large. Throws Error if none is left.
+/// Memory from the cache, aligned to 64 bytes if at least that large. May throw std::bad_alloc.
 void* allocate(size_t bytes);
 void deallocate(void* block, size_t bytes) noexcept;
 

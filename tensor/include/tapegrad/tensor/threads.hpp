@@ -5,10 +5,24 @@
 
 namespace tapegrad {
 
-/// Threads that one op may use; by default, and at most, one for each core. Results never depend
-/// on it.
+/// Sets the most threads that one op may use, for the whole program. The default, and the most, is
+/// one for each core that the process may use. Results never depend on it.
 void set_num_threads(int count);
+/// The threads that an op of the calling thread may use now, under every limit.
 int get_num_threads();
+
+/// While it lives, the ops of this thread use at most `count` threads. Other threads keep theirs,
+/// and an inner limit cannot raise an outer one.
+class ThreadLimit {
+ public:
+  [[nodiscard]] explicit ThreadLimit(int count);
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+  ~ThreadLimit();
+
+ private:
+  int outer_;
+};
 
 namespace detail {
 using RangeBody = void (*)(const void* body, int64_t begin, int64_t end);
@@ -19,7 +33,8 @@ void run_in_parallel(int64_t count, int64_t most_parts, RangeBody call, const vo
 /// a rule the same range on the same thread each time. `grain` is how many items are worth a
 /// thread: about a microsecond of work. The calling thread does it all inside another parallel_for,
 /// and wherever that has proved quicker. The ranges vary with the thread count, so no result may
-/// depend on where they end.
+/// depend on where they end. Every range runs in the caller's floating-point mode, and inside its
+/// `NoGrad` and evaluation scopes.
 template <class Body>
 void parallel_for(int64_t count, int64_t grain, const Body& body) {
   if (count <= 0) return;

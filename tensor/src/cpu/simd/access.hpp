@@ -2,8 +2,9 @@
 
 #include <tapegrad/tensor/tensor.hpp>
 
-#include <memory>
 #include <new>
+
+#include "runtime/lifetime.hpp"
 
 // Raw memory for CPU kernels. Take pointers before a parallel_for, not inside it: the check for
 // writes in place belongs to the calling thread.
@@ -21,26 +22,35 @@ T* output(const Tensor& fresh) {
   return const_cast<T*>(input<T>(fresh));
 }
 
-/// Aligned working memory that only grows. Declared thread_local, it stays in its core's cache.
+/// Aligned working memory that only grows, and stays in its core's cache. Declare it thread_local:
+/// it has no destructor, so that it serves the thread's last op, and is freed after that.
 class Scratch {
  public:
-  /// Room for `count` elements. What an earlier call returned is no longer valid.
+  /// Memory for `count` elements. What an earlier call returned is no longer valid.
   template <class T>
   T* reserve(int64_t count) {
     const size_t bytes = static_cast<size_t>(count) * sizeof(T);
-    if (bytes > capacity_) {
-      memory_.reset(::operator new(bytes, alignment));
-      capacity_ = bytes;
-    }
-    return static_cast<T*>(memory_.get());
+    if (bytes > capacity_) grow(bytes);
+    return static_cast<T*>(memory_);
   }
 
  private:
   static constexpr std::align_val_t alignment{64};
-  struct Delete {
-    void operator()(void* memory) const { ::operator delete(memory, alignment); }
-  };
-  std::unique_ptr<void, Delete> memory_;
+
+  [[gnu::noinline]] void grow(size_t bytes) {
+    if (memory_ == nullptr) at_thread_exit(release, this);
+    release(this);
+    memory_ = ::operator new(bytes, alignment);
+    capacity_ = bytes;
+  }
+
+  static void release(void* scratch) {
+    auto& self = *static_cast<Scratch*>(scratch);
+    ::operator delete(self.memory_, alignment);
+    self = {};
+  }
+
+  void* memory_ = nullptr;
   size_t capacity_ = 0;
 };
 

@@ -1,0 +1,7 @@
+#pragma once
+
+// A sample of ops that uses every kind of per-thread and static state. Each aborts if it is wrong.
+extern "C" {
+void run_linear_layer();
+void run_all_ops();
+}
