@@ -24,14 +24,11 @@ Tensor value_and_gradients(const TensorListFunction& f, const Tensors& inputs) {
   return detach(cat(parts));
 }
 
-// Under an outer tape a fused op's gradients come from plain ops, which share no code with its
-// kernels. The table checks both against PyTorch; this compares them at sizes that take several
-// blocks, panels and threads.
-void check_kernels(const TensorListFunction& f, const Tensors& inputs) {
-  const Tensor expected = [&] {
-    const Tape outer;
-    return value_and_gradients(f, inputs);
-  }();
+// `definition` is `f` in plain ops, which share no code with its kernels. The table checks `f`
+// against PyTorch; this compares the two at sizes that take several blocks, panels and threads.
+void check_kernels(const TensorListFunction& f, const TensorListFunction& definition,
+                   const Tensors& inputs) {
+  const Tensor expected = value_and_gradients(definition, inputs);
   Tensors narrowed;
   for (const Tensor& x : inputs) narrowed.push_back(to(x, DType::f32));
   for_each_instruction_set([&] {
@@ -39,6 +36,28 @@ void check_kernels(const TensorListFunction& f, const Tensors& inputs) {
     check_equal(with_threads(1, [&] { return value_and_gradients(f, narrowed); }),
                 with_threads(2, [&] { return value_and_gradients(f, narrowed); }));
   });
+}
+
+// The outputs of an LSTM or a GRU, then its last h + c, one step at a time. The inputs are x,
+// weight_ih, weight_hh, bias_ih and the first h.
+Tensor step_by_step(const Tensors& in, int gates, const Tensor& lengths, bool reverse) {
+  const int64_t steps = in[0].size(0);
+  Tensor h = in[4], c = zeros_like(h);
+  Tensors outputs(steps);
+  for (int64_t i = 0; i < steps; ++i) {
+    const int64_t step = reverse ? steps - 1 - i : i;
+    const Tensor active = unsqueeze(lengths > step, 1);
+    const Tensors a = chunk(linear(in[0][step], in[1], in[3]), gates, 1),
+                  b = chunk(linear(h, in[2]), gates, 1);
+    const auto gate = [&](int number) { return sigmoid(a[number] + b[number]); };
+    if (gates == 4) c = where(active, gate(1) * c + gate(0) * tanh(a[2] + b[2]), c);
+    const Tensor next =
+        gates == 4 ? gate(3) * tanh(c) : (1 - gate(1)) * tanh(a[2] + gate(0) * b[2]) + gate(1) * h;
+    h = where(active, next, h);
+    outputs[step] = where(active, next, 0);
+  }
+  outputs.push_back(h + c);
+  return stack(outputs);
 }
 
 Tensor normal(const Shape& shape) { return randn(shape, DType::f64); }
@@ -60,8 +79,13 @@ struct Tagger : nn::Module {
 TEST_CASE("the kernels of layer and RMS norm match their definitions") {
   manual_seed(0);
   const Tensors inputs{normal({301, 77}) + 3, normal({77}), normal({77})};
-  check_kernels([](const Tensors& in) { return layer_norm(in[0], {77}, in[1], in[2]); }, inputs);
-  check_kernels([](const Tensors& in) { return rms_norm(in[0], {77}, in[1]); }, inputs);
+  const auto by_rms = [](const Tensor& x) { return x / sqrt(mean(square(x), 1, true) + 1e-5); };
+  check_kernels(
+      [](const Tensors& in) { return layer_norm(in[0], {77}, in[1], in[2]); },
+      [&](const Tensors& in) { return by_rms(in[0] - mean(in[0], 1, true)) * in[1] + in[2]; },
+      inputs);
+  check_kernels([](const Tensors& in) { return rms_norm(in[0], {77}, in[1], 1e-5); },
+                [&](const Tensors& in) { return by_rms(in[0]) * in[1]; }, inputs);
 }
 
 TEST_CASE("the kernels of attention match its definition") {
@@ -71,15 +95,23 @@ TEST_CASE("the kernels of attention match its definition") {
   manual_seed(0);
   const Tensors inputs{normal({3, 101, 9}), normal({3, keys, 9}), normal({3, keys, 18}),
                        normal({101, keys})};
+  const auto weights_of = [&](const Tensors& in) {
+    const Tensor scores = matmul(in[0], transpose(in[1], 1, 2)) / std::sqrt(9.0) + in[3];
+    const Tensor is_later = arange(keys) > unsqueeze(arange(101), 1);
+    return softmax(is_causal ? masked_fill(scores, is_later, -INFINITY) : scores, 2);
+  };
+  // Which weights a seed drops is the kernel's choice. Values that are the identity reveal it.
+  manual_seed(1);
+  const Tensor kept = scaled_dot_product_attention(0 * inputs[0], inputs[1], eye(keys, DType::f64),
+                                                   {.dropout_p = 0.3, .is_causal = is_causal}) != 0;
   check_kernels(
       [&](const Tensors& in) {
         return scaled_dot_product_attention(
             in[0], in[1], in[2], {.attn_mask = in[3], .dropout_p = 0.3, .is_causal = is_causal});
       },
-      inputs);
+      [&](const Tensors& in) { return matmul(weights_of(in) * kept / 0.7, in[2]); }, inputs);
   const AttentionOptions options{.attn_mask = inputs[3], .is_causal = is_causal};
-  check_close(scaled_dot_product_attention(inputs[0], inputs[1], inputs[2], options),
-              matmul(attention_weights(inputs[0], inputs[1], options), inputs[2]), 1e-12);
+  check_close(attention_weights(inputs[0], inputs[1], options), weights_of(inputs), 1e-12);
 }
 
 TEST_CASE("the kernels of LSTM and GRU match their definitions") {
@@ -95,6 +127,7 @@ TEST_CASE("the kernels of LSTM and GRU match their definitions") {
             in[0], {in[1], in[2], in[3]}, {.h = in[4], .lengths = lengths, .reverse = reverse});
         return cat({output, unsqueeze(c.defined() ? h + c : h, 0)});
       },
+      [&](const Tensors& in) { return step_by_step(in, gates, lengths, reverse); },
       {normal({4, batch, 5}), normal({gates * width, 5}), normal({gates * width, width}) / 8,
        normal({gates * width}), normal({batch, width})});
 }

@@ -143,20 +143,30 @@ Tensor gradient_in_two_places(const Subject& subject, Tensors inputs, size_t oth
   return tape.gradients(output, cos(output))[inputs[0]];
 }
 
+// Whether the first input may also stand for the `other`. The only excuse is a different shape,
+// which the op must refuse as it computes its value, with an error that shows shapes.
+bool fits_in_place_of(const Subject& subject, Tensors inputs, size_t other) {
+  if (inputs[0].shape() == inputs[other].shape()) return true;
+  inputs[other] = inputs[0];
+  try {
+    subject.call(inputs);
+    return true;
+  } catch (const Error& error) {
+    CHECK_THAT(error.what(), mentions(" ["));
+    return false;
+  }
+}
+
 void check_input_used_twice(const Row& row, const Reference& reference) {
   const Tensors inputs = reference.inputs_as(DType::f64);
   for (size_t other = 1; other < inputs.size(); ++other) {
     if (!is_floating(inputs[0].dtype()) || !is_floating(inputs[other].dtype())) continue;
     INFO("input 0 also as input " << other);
+    if (!fits_in_place_of(prepare(row, reference, DType::f64), inputs, other)) continue;
     const auto gradient = [&](bool copied) {
       return gradient_in_two_places(prepare(row, reference, DType::f64), inputs, other, copied);
     };
-    Tensor expected;
-    try {
-      expected = gradient(true);
-    } catch (const Error&) {
-      continue;  // its shape does not fit there
-    }
+    const Tensor expected = gradient(true);
     if (expected.defined()) check_close(gradient(false), expected, f64_tolerance);
   }
 }
