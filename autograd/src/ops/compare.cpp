@@ -14,15 +14,24 @@ using kernels::Binary;
 using kernels::Comparison;
 using kernels::Ternary;
 
-// The dtype in which two operands compare rightly: as u8, a number such as 300 would wrap around.
-DType comparable_type(const Operand& a, const Operand& b) {
-  const DType dtype = result_type(a, b);
-  return dtype == DType::u8 && a.dtype() != b.dtype() ? DType::i64 : dtype;
+// The kernel takes bytes beside any dtype, so a mask or an image is never widened, and a number
+// such as 300 never wraps around to fit one.
+Tensor compare(Comparison function, const Operand& left, const Operand& right) {
+  const DType dtype = result_type(left, right);
+  const auto comparable = [dtype](const Operand& x) {
+    return x.as(size_of(x.dtype()) == 1 || size_of(dtype) == 1 ? x.dtype() : dtype);
+  };
+  return kernels::map(function, comparable(left), comparable(right));
 }
 
-Tensor compare(Comparison function, const Operand& left, const Operand& right) {
-  const auto [a, b] = promote(left, right, comparable_type(left, right));
-  return kernels::map(function, a, b);
+// `promote`, except that a number beyond the range of u8 stops at its end and does not wrap around.
+std::pair<Tensor, Tensor> promote_saturating(const Operand& left, const Operand& right) {
+  const DType dtype = result_type(left, right);
+  const auto promoted = [dtype](const Operand& x) {
+    const bool narrows = dtype == DType::u8 && x.dtype() == DType::i64;
+    return narrows ? to(clamp(x.as(DType::i64), 0, 255), dtype) : x.as(dtype);
+  };
+  return {promoted(left), promoted(right)};
 }
 
 // The part of `g` for the operand that gives the result if `larger` exceeds `smaller`.
@@ -49,14 +58,13 @@ Tensor where_less(const Tensor& g, const Tensor& a, const Tensor& b) {
 
 // On a bound that is a number, `x` gets no gradient; with a tensor it shares it.
 Tensor clamp_one_side(Binary function, const Tensor& input, const Operand& limit) {
-  const auto [x, bound] = promote(input, limit, comparable_type(input, limit));
+  const auto [x, bound] = promote_saturating(input, limit);
   broadcast_shapes("clamp", x.shape(), bound.shape());
   const auto inside = [function, x = x, bound = bound](const Tensor& g) {
     return function == Binary::maximum ? where_less(g, bound, x) : where_less(g, x, bound);
   };
-  return to(limit.is_number() ? record("clamp", map(function, x, bound), wrt(x, inside))
-                              : extreme(function, x, bound),
-            result_type(input, limit));
+  return limit.is_number() ? record("clamp", map(function, x, bound), wrt(x, inside))
+                           : extreme(function, x, bound);
 }
 
 }  // namespace
@@ -98,13 +106,13 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
 }
 
 Tensor minimum(const Operand& left, const Operand& right) {
-  const auto [a, b] = promote(left, right, comparable_type(left, right));
-  return to(extreme(Binary::minimum, a, b), result_type(left, right));
+  const auto [a, b] = promote_saturating(left, right);
+  return extreme(Binary::minimum, a, b);
 }
 
 Tensor maximum(const Operand& left, const Operand& right) {
-  const auto [a, b] = promote(left, right, comparable_type(left, right));
-  return to(extreme(Binary::maximum, a, b), result_type(left, right));
+  const auto [a, b] = promote_saturating(left, right);
+  return extreme(Binary::maximum, a, b);
 }
 
 Tensor clamp(const Tensor& x, const Operand& low, const Operand& high) {

@@ -21,28 +21,33 @@ using kernels::Comparison;
 template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
 
-template <class T, class Formula>
+template <class A, class B, class Formula>
 MapKernel comparing(Formula /*formula*/) {
-  return map_elements<Formula, uint8_t, T, T>;
+  return map_elements<Formula, uint8_t, A, B>;
 }
 
-template <class T>
+template <class A, class B>
 MapKernel comparison_kernel(Comparison function) {
   switch (function) {
-    case Comparison::equal: return comparing<T>(std::equal_to());
-    case Comparison::not_equal: return comparing<T>(std::not_equal_to());
-    case Comparison::less: return comparing<T>(std::less());
-    case Comparison::less_equal: return comparing<T>(std::less_equal());
-    case Comparison::both: return comparing<T>([](T a, T b) { return int{a != 0} & int{b != 0}; });
+    case Comparison::equal: return comparing<A, B>(std::equal_to());
+    case Comparison::not_equal: return comparing<A, B>(std::not_equal_to());
+    case Comparison::less: return comparing<A, B>(std::less());
+    case Comparison::less_equal: return comparing<A, B>(std::less_equal());
+    case Comparison::both:
+      return comparing<A, B>([](A a, B b) { return int{a != 0} & int{b != 0}; });
     case Comparison::either:
-      return comparing<T>([](T a, T b) { return int{a != 0} | int{b != 0}; });
+      return comparing<A, B>([](A a, B b) { return int{a != 0} | int{b != 0}; });
   }
   return nullptr;
 }
 
-MapKernel find_comparison(Comparison function, DType dtype) {
-  return with_element_type(dtype,
-                           [=]<class T>() { return comparison_kernel<Stored<T>>(function); });
+MapKernel find_comparison(Comparison function, DType a, DType b) {
+  return with_element_type(size_of(a) == 1 ? b : a, [=]<class Wider>() {
+    using T = Stored<Wider>;
+    if (a == b) return comparison_kernel<T, T>(function);
+    return size_of(a) == 1 ? comparison_kernel<uint8_t, T>(function)
+                           : comparison_kernel<T, uint8_t>(function);
+  });
 }
 
 MapKernel find_where(DType dtype) {
@@ -68,8 +73,8 @@ namespace tapegrad::kernels {
 using namespace cpu;
 
 Tensor map(Comparison function, const Tensor& a, const Tensor& b) {
-  require_same_dtype("compare", a, b);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_comparison)(function, a.dtype());
+  if (size_of(a.dtype()) != 1 && size_of(b.dtype()) != 1) require_same_dtype("compare", a, b);
+  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_comparison)(function, a.dtype(), b.dtype());
   return map_rows("compare", kernel, DType::boolean, 1, {&a, &b});
 }
 

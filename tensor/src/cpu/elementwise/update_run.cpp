@@ -117,8 +117,7 @@ HWY_FLATTEN void update_as(const UpdateArrays& arrays, int64_t begin, int64_t en
 }
 
 void update_elements(const UpdateArrays& arrays, int64_t begin, int64_t end) {
-  if (arrays.dtype == DType::f32) return update_as<float>(arrays, begin, end);
-  update_as<double>(arrays, begin, end);
+  with_floating_type(arrays.dtype, [&]<class T>() { update_as<T>(arrays, begin, end); });
 }
 
 }  // namespace

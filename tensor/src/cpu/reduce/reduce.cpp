@@ -19,7 +19,8 @@ constexpr int64_t longest_row = 8192;
 constexpr int64_t longest_column = 256;
 constexpr int64_t most_columns = 1024;
 
-bool is_extreme(Reducer reducer) { return reducer == Reducer::min || reducer == Reducer::max; }
+using cpu::is_extreme;
+
 std::string_view name(Reducer reducer) {
   return !is_extreme(reducer) ? "sum" : reducer == Reducer::min ? "min" : "max";
 }
@@ -32,15 +33,16 @@ Tensor reduce_middle(Reducer reducer, const Tensor& x, int64_t outer, int64_t le
                      int64_t inner) {
   const int64_t piece = inner == 1 ? longest_row : longest_column;
   const int64_t pieces = ceil_div(length, piece);
-  Tensor result = Tensor::uninitialized({outer, pieces, inner}, x.dtype());
+  Tensor result =
+      Tensor::uninitialized({outer, pieces, inner}, cpu::reduced_type(reducer, x.dtype()));
   const cpu::BlockReducer reduce_block = cpu::block_reducer(reducer, x.dtype());
   const auto* in = cpu::input<std::byte>(x);
   auto* out = cpu::output<std::byte>(result);
-  const int64_t size = size_of(x.dtype());
+  const int64_t size = size_of(x.dtype()), out_size = size_of(result.dtype());
 
   if (inner == 1 && pieces == 1) {
     parallel_for(outer, grain_for(length + 16), [&](int64_t begin, int64_t end) {
-      reduce_block(in + begin * length * size, out + begin * size, end - begin, length, 1);
+      reduce_block(in + begin * length * size, out + begin * out_size, end - begin, length, 1);
     });
     return result;
   }
@@ -51,7 +53,7 @@ Tensor reduce_middle(Reducer reducer, const Tensor& x, int64_t outer, int64_t le
       const int64_t result_row = task / strips, column = task % strips * most_columns;
       const int64_t start = result_row % pieces * piece;
       reduce_block(in + ((result_row / pieces * length + start) * inner + column) * size,
-                   out + (result_row * inner + column) * size,
+                   out + (result_row * inner + column) * out_size,
                    std::min(most_columns, inner - column), std::min(piece, length - start), inner);
     }
   });
@@ -143,10 +145,9 @@ Tensor reduce(Reducer reducer, const Tensor& x, const Axes& given_axes) {
     require_elements(reducer, x, axis);
     shape[axis] = 1;
   }
-  const DType dtype = is_extreme(reducer) ? x.dtype() : promote_types(x.dtype(), DType::i64);
-  if (x.numel() == 0) return zeros(shape, dtype);
+  if (x.numel() == 0) return zeros(shape, cpu::reduced_type(reducer, x.dtype()));
   if (!is_dense(x)) return reduce_scattered(reducer, x, axes, shape);
-  return reduce_dense(reducer, cast(x, dtype), axes, shape);
+  return reduce_dense(reducer, x, axes, shape);
 }
 
 Tensor arg_reduce(Reducer reducer, const Tensor& x, Axis along) {

@@ -39,8 +39,10 @@ void reduce_floats(const void* input, void* output, int64_t count, int64_t lengt
   for (int64_t i = 0; i < count; ++i) out[i] = fold_row<Fold>(in + i * length, length);
 }
 
-template <Reducer reducer, class T>
+template <Reducer reducer, class In>
 void reduce_integers(const void* input, void* output, int64_t count, int64_t length, int64_t step) {
+  // Sums are unsigned, so that they wrap around.
+  using T = std::conditional_t<is_extreme(reducer), In, uint64_t>;
   using Limits = std::numeric_limits<T>;
   constexpr T identity = reducer == Reducer::min   ? Limits::max()
                          : reducer == Reducer::max ? Limits::min()
@@ -50,7 +52,7 @@ void reduce_integers(const void* input, void* output, int64_t count, int64_t len
     if (reducer == Reducer::max) return std::max(total, x);
     return total + (reducer == Reducer::sum ? x : x * x);
   };
-  const T* HWY_RESTRICT in = static_cast<const T*>(input);
+  const In* HWY_RESTRICT in = static_cast<const In*>(input);
   T* HWY_RESTRICT out = static_cast<T*>(output);
   if (step == 1) {
     for (int64_t i = 0; i < count; ++i) {
@@ -68,14 +70,13 @@ void reduce_integers(const void* input, void* output, int64_t count, int64_t len
 
 template <Reducer reducer, template <class> class Fold>
 BlockReducer for_dtype(DType dtype) {
-  if (dtype == DType::f32) return reduce_floats<Fold, float>;
-  if (dtype == DType::f64) return reduce_floats<Fold, double>;
-  if constexpr (reducer == Reducer::min || reducer == Reducer::max) {
-    return dtype == DType::i64 ? reduce_integers<reducer, int64_t>
-                               : reduce_integers<reducer, uint8_t>;
-  } else {
-    return reduce_integers<reducer, uint64_t>;  // sums wrap around
-  }
+  return with_element_type(dtype, []<class T>() -> BlockReducer {
+    if constexpr (std::is_floating_point_v<T>) {
+      return reduce_floats<Fold, T>;
+    } else {  // bools are read as bytes, which the compiler will vectorise
+      return reduce_integers<reducer, std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>;
+    }
+  });
 }
 
 BlockReducer find_block_reducer(Reducer reducer, DType dtype) {

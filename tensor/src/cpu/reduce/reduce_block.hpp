@@ -9,7 +9,15 @@ namespace tapegrad::cpu {
 using BlockReducer = void (*)(const void* in, void* out, int64_t count, int64_t length,
                               int64_t step);
 
-/// Sums are for f32, f64 and i64 alone.
+constexpr bool is_extreme(kernels::Reducer reducer) {
+  return reducer == kernels::Reducer::min || reducer == kernels::Reducer::max;
+}
+
+/// The dtype of what `reducer` makes of `dtype`.
+inline DType reduced_type(kernels::Reducer reducer, DType dtype) {
+  return is_extreme(reducer) ? dtype : promote_types(dtype, DType::i64);
+}
+
 BlockReducer block_reducer(kernels::Reducer reducer, DType dtype);
 
 }  // namespace tapegrad::cpu

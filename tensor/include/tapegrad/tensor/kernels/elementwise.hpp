@@ -69,7 +69,8 @@ enum class Ternary {
 inline constexpr double gelu_tanh_linear = 1.5957691216057308;  // √(8/π)
 inline constexpr double gelu_tanh_cubic = 0.044715 * gelu_tanh_linear;
 
-/// These give bool. `both` and `either` ask whether the operands are non-zero.
+/// These give bool, and also take u8 or bool beside another dtype. `both` and `either` ask whether
+/// the operands are non-zero.
 enum class Comparison { equal, not_equal, less, less_equal, both, either };
 
 /// The name that errors give the function.
