@@ -52,6 +52,16 @@ TEST_CASE("dtypes promote as in PyTorch") {
   check_equal(minimum(bytes, 300), bytes);
 }
 
+TEST_CASE("circular padding wraps what is left after a crop, as in PyTorch") {
+  const auto wrap = [](const Shape& widths) {
+    return pad(arange(5), widths, {.mode = PadMode::circular});
+  };
+  check_equal(wrap({2, -1}), tensor({2, 3, 0, 1, 2, 3}));
+  check_equal(wrap({-2, 3}), tensor({2, 3, 4, 2, 3, 4}));
+  CHECK_THROWS_WITH(wrap({4, -2}), mentions("too short"));
+  check_equal(pad(arange(5), {-2, 4}, {.mode = PadMode::reflect}), tensor({2, 3, 4, 3, 2, 1, 0}));
+}
+
 TEST_CASE("gradients are right where formulas break down") {
   const Tensor bases = tensor({0.0, 2.0});
   check_close(gradient_of_sum([&](const Tensor& e) { return pow(bases, e); }, ones({2})),

@@ -58,11 +58,17 @@ int64_t entry_at(int64_t position, int64_t size, PadMode mode) {
 }
 
 Tensor pad_from_within(const Tensor& x, const Shape& widths, PadMode mode) {
-  Tensor result = x;
+  // As in PyTorch, only what a crop leaves wraps around, while the other modes see all of x.
+  const bool crops_first = mode == PadMode::circular;
+  Tensor result = crops_first ? cropped(x, widths) : x;
   for (int axis = x.dim() - 1; axis >= 0; --axis) {
-    const auto [before, after] = margins_of(widths, axis, x.dim());
+    auto [before, after] = margins_of(widths, axis, x.dim());
+    if (crops_first) {
+      before = std::max<int64_t>(before, 0);
+      after = std::max<int64_t>(after, 0);
+    }
     if (before == 0 && after == 0) continue;
-    const int64_t size = x.shape()[axis], length = size + before + after;
+    const int64_t size = result.shape()[axis], length = size + before + after;
     const int64_t widest = mode == PadMode::replicate  ? INT64_MAX
                            : mode == PadMode::circular ? size
                                                        : size - 1;
