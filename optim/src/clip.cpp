@@ -1,9 +1,8 @@
-#include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/tape.hpp>
 #include <tapegrad/optim/clip.hpp>
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/elementwise.hpp>
-#include <tapegrad/tensor/kernels/reduce.hpp>
+#include <tapegrad/tensor/kernels/squares.hpp>
 
 #include "checks.hpp"
 
@@ -11,19 +10,11 @@ namespace tapegrad::optim {
 namespace {
 
 using kernels::Binary;
-using kernels::Reducer;
 
-double reduce_all(Reducer reducer, const Tensor& x) {
-  return kernels::reduce(reducer, x, Axes::all(x.dim())).item<double>();
-}
-
+// In double, which holds the norm of any finite f32 gradient.
 double norm_of(const Tensor& x) {
-  const double plain = std::sqrt(reduce_all(Reducer::sum_of_squares, x));
-  if (!std::isinf(plain)) return plain;
-  // The squares of an exploding gradient overflow long before its norm does.
-  const double largest = reduce_all(Reducer::max, kernels::map(kernels::Unary::abs, x));
-  if (std::isinf(largest)) return largest;
-  return largest * std::sqrt(reduce_all(Reducer::sum_of_squares, x / largest));
+  const auto [squares, scale] = kernels::sum_of_squares(x, Axes::all(x.dim()), false);
+  return std::sqrt(squares.item<double>()) * (scale.unit.defined() ? scale.unit.item<double>() : 1);
 }
 
 // A parameter that is listed twice is chosen once.

@@ -184,7 +184,7 @@ void check_batch_group_norm(Draws& draw, const Shape& shape, int64_t groups, boo
                  std::sqrt(variance[s] + eps);
   });
 
-  const auto moments = [&] { return channel_moments(x, groups, per_sample); };
+  const auto moments = [&] { return channel_moments(x, groups, per_sample, eps); };
   const auto backward = [&] {
     return batch_group_norm_backward(g, x, moments(), eps, weight, true);
   };
@@ -288,6 +288,6 @@ TEST_CASE("the variance of f32 values far from zero is accurate") {
   const Tensor offset = full({}, 10000.0);
   const Tensor far = map(Binary::add, randn({8, 3, 20, 20}), offset);
   const Tensor near = cast(map(Binary::sub, far, offset), DType::f64);
-  check_close(channel_moments(far, 3, false).variance, channel_moments(near, 3, false).variance,
-              1e-5);
+  check_close(channel_moments(far, 3, false, 0).variance,
+              channel_moments(near, 3, false, 0).variance, 1e-5);
 }

@@ -50,13 +50,21 @@ struct NormRule {
     const auto average = [&](const Tensor& t) {
       return shard ? sum_over_shards(sum(t, axes, true), *shard) / count : mean(t, axes, true);
     };
-    const auto given = [&](const Tensor& t) { return to(reshape(t, {groups, 1, 1}), x.dtype()); };
+    const auto per_group = [&](const Tensor& t) {
+      return to(reshape(t, {t.size(0), groups, 1, 1}), x.dtype());
+    };
     const bool is_given = source == MomentsOf::earlier_batches;
 
-    const Tensor g = reshape(gradient, grouped), values = reshape(x, grouped);
-    const Tensor centred = values - (is_given ? given(moments.mean) : average(values));
-    const Tensor r = rsqrt((is_given ? given(moments.variance) : average(square(centred))) + eps);
-    const Tensor normal = centred * r;
+    // The known moments bring x to a safe scale. Its own then make the result depend on x.
+    const Tensor g = reshape(gradient, grouped);
+    Tensor r = per_group(rsqrt(moments.variance + eps));
+    Tensor normal = (reshape(x, grouped) - per_group(moments.mean)) * r;
+    if (!is_given) {
+      const Tensor centred = normal - average(normal);
+      const Tensor correction = rsqrt(average(square(centred)) + eps * r * r);
+      normal = centred * correction;
+      r *= correction;
+    }
     Tensor h = weight.defined() ? g * reshape(weight, {groups, channels / groups, 1}) : g;
     if (!is_given) h = h - average(h) - normal * average(h * normal);
     return {reshape(h * r, x.shape()), flatten(sum(g * normal, {0, 3})), flatten(sum(g, {0, 3}))};
@@ -86,7 +94,7 @@ void share_moments(NormRule& rule) {
 
 NormRule rule_in_training(const Tensor& x, const Tensor& weight, double eps) {
   const Tensor packed = channels_last(x);
-  NormRule rule{packed, weight, kernels::channel_moments(packed, x.size(1), false),
+  NormRule rule{packed, weight, kernels::channel_moments(packed, x.size(1), false, eps),
                 MomentsOf::batch, eps};
   rule.count = static_cast<double>(x.numel()) / static_cast<double>(x.size(1));
   if (current_shard() != nullptr) {
@@ -183,7 +191,8 @@ Tensor group_norm(const Tensor& x, Integer groups, const Tensor& weight, const T
     fail(op, "the channels of {} cannot be split into {} groups", x.shape(), int64_t{groups});
   const Tensor packed = x.is_contiguous() ? x : channels_last(x);
   return normalize_channels(
-      op, {packed, weight, kernels::channel_moments(packed, groups, true), MomentsOf::sample, eps},
+      op,
+      {packed, weight, kernels::channel_moments(packed, groups, true, eps), MomentsOf::sample, eps},
       bias);
 }
 

@@ -4,8 +4,10 @@
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/tensor/kernels/layer_norm.hpp>
+#include <tapegrad/tensor/kernels/squares.hpp>
 #include <tapegrad/tensor/print.hpp>
 
+#include <cmath>
 #include <limits>
 
 #include "ops/fused.hpp"
@@ -16,8 +18,11 @@ namespace {
 using kernels::RowNorm;
 
 Tensor definition(const RowNorm& norm) {
-  const Tensor x = norm.centers ? norm.x - mean(norm.x, 1, true) : norm.x;
-  Tensor y = x * rsqrt(mean(square(x), 1, true) + norm.eps);
+  const double root_eps = std::sqrt(norm.eps);
+  const auto [origin, unit] = kernels::rescaling(norm.x, 1, norm.centers, root_eps);
+  Tensor x = (norm.x - origin) / unit;
+  if (norm.centers) x -= mean(x, 1, true);
+  Tensor y = x * rsqrt(mean(square(x), 1, true) + square(root_eps / unit));
   if (norm.weight.defined()) y *= norm.weight;
   return norm.bias.defined() ? y + norm.bias : y;
 }

@@ -5,6 +5,7 @@
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/kernels/sequence.hpp>
+#include <tapegrad/tensor/kernels/squares.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 #include <cmath>
@@ -28,23 +29,26 @@ Tensor divided(const Tensor& value, int64_t count) {
 // A divisor that makes the quotient 0 where `y` is: a root's gradient there is taken to be 0.
 Tensor infinite_at_zero(const Tensor& y) { return where(y == 0, HUGE_VAL, y); }
 
-Tensor variance(std::string_view op, const Tensor& x, const Axes& axes, int64_t correction,
-                bool keepdim) {
-  require_floating(op, x);
-  const ReducedAxes over(op, x, axes, keepdim);
+Tensor deviations(const Tensor& x, const Axes& axes) { return x - mean(x, axes, true); }
+
+int64_t degrees_of_freedom(std::string_view op, const ReducedAxes& over, int64_t correction) {
   if (correction < 0) fail(op, "the correction must not be negative, but is {}", correction);
-  const int64_t freedom = std::max<int64_t>(over.count - correction, 0);
-  const Tensor centre = divided(kernels::reduce(Reducer::sum, x, over.axes), over.count);
-  const Tensor squares = over.reduce(Reducer::sum_of_squares, map(Binary::sub, x, centre));
-  return record("var", divided(squares, freedom), wrt(x, [=](const Tensor& g) {
-                  return (x - mean(x, over.axes, true)) * (over.align(g) * 2 / freedom);
-                }));
+  return std::max<int64_t>(over.count - correction, 0);
 }
 
-Tensor euclidean_norm(const Tensor& x, const ReducedAxes& over) {
-  return record("norm", map(Unary::sqrt, over.reduce(Reducer::sum_of_squares, x)),
-                wrt(x, [=](const Tensor& g, const Tensor& y) {
-                  return x * over.align(g / infinite_at_zero(y));
+// √(Σ x² / divisor): the 2-norm, or the standard deviation if it `centers` x first.
+Tensor root_of_squares(std::string_view op, const Tensor& x, const ReducedAxes& over, bool centers,
+                       int64_t divisor) {
+  const auto [squares, scale] = kernels::sum_of_squares(x, over.axes, centers);
+  Tensor value = map(Unary::sqrt, divisor == 1 ? squares : divided(squares, divisor));
+  if (scale.unit.defined()) value = map(Binary::mul, value, scale.unit);
+  return record(op, over.as_result(value),
+                wrt(x, [=, scale = scale](const Tensor& g, const Tensor& y) {
+                  // The gradient is the same at any scale, so it is taken at the safe one.
+                  const Tensor u = scale.unit.defined() ? (x - scale.origin) / scale.unit : x;
+                  const Tensor root = u.is(x) ? y : root_of_squares(op, u, over, centers, divisor);
+                  const Tensor factor = over.align(g / infinite_at_zero(root));
+                  return centers ? deviations(u, over.axes) * (factor / divisor) : u * factor;
                 }));
 }
 
@@ -53,6 +57,17 @@ Tensor pow_flat_at_zero(const Tensor& x, double p) {
   if (p >= 1) return pow(x, p);
   const Tensor is_zero = x == 0;
   return where(is_zero, std::pow(0.0, p), pow(where(is_zero, 1, x), p));
+}
+
+// Dividing by the element that weighs most keeps the powers from overflowing.
+Tensor p_norm(const Tensor& x, double p, const ReducedAxes& over) {
+  const Tensor sizes = abs(x);
+  const Tensor most = over.count == 0
+                          ? ones({}, x.dtype())
+                          : kernels::reduce(p > 0 ? Reducer::max : Reducer::min, sizes, over.axes);
+  const Tensor unit = where(logical_and(most > 0, most < HUGE_VAL), most, 1);
+  const Tensor powers = sum(pow_flat_at_zero(sizes / unit, p), over.axes, true);
+  return reshape(pow_flat_at_zero(powers, 1 / p) * unit, over.result);
 }
 
 Tensor reduce_truth(std::string_view op, Reducer reducer, const Tensor& x, const Axes& axes,
@@ -104,16 +119,25 @@ Tensor mean(const Tensor& x, const Axes& axes, Flag keepdim) {
 Tensor var(const Tensor& x) { return var(x, every_axis(x)); }
 
 Tensor var(const Tensor& x, const Axes& axes, Correction correction, Flag keepdim) {
-  return variance("var", x, axes, correction, keepdim);
+  require_floating("var", x);
+  const ReducedAxes over("var", x, axes, keepdim);
+  const int64_t freedom = degrees_of_freedom("var", over, correction);
+  const auto [squares, scale] = kernels::sum_of_squares(x, over.axes, true);
+  Tensor value = divided(squares, freedom);
+  if (scale.unit.defined())
+    value = map(Binary::mul, map(Binary::mul, value, scale.unit), scale.unit);
+  return record("var", over.as_result(value), wrt(x, [=, origin = scale.origin](const Tensor& g) {
+                  return deviations(origin.defined() ? x - origin : x, over.axes) *
+                         (over.align(g) * 2 / freedom);
+                }));
 }
 
 Tensor stddev(const Tensor& x) { return stddev(x, every_axis(x)); }
 
 Tensor stddev(const Tensor& x, const Axes& axes, Correction correction, Flag keepdim) {
-  const Tensor squared = variance("std", x, axes, correction, keepdim);
-  return record(
-      "std", map(Unary::sqrt, squared),
-      wrt(squared, [](const Tensor& g, const Tensor& y) { return g / (2 * infinite_at_zero(y)); }));
+  require_floating("std", x);
+  const ReducedAxes over("std", x, axes, keepdim);
+  return root_of_squares("std", x, over, true, degrees_of_freedom("std", over, correction));
 }
 
 Tensor logsumexp(const Tensor& x) { return logsumexp(x, every_axis(x)); }
@@ -133,11 +157,11 @@ Tensor norm(const Tensor& x, double p) { return norm(x, p, every_axis(x)); }
 Tensor norm(const Tensor& x, double p, const Axes& axes, Flag keepdim) {
   require_floating("norm", x);
   const ReducedAxes over("norm", x, axes, keepdim);
-  if (p == 2) return euclidean_norm(x, over);
+  if (p == 2) return root_of_squares("norm", x, over, false, 1);
   if (p == 1) return sum(abs(x), axes, keepdim);
   if (p == 0) return sum(abs(sign(x)), axes, keepdim);
   if (std::isinf(p)) return p > 0 ? amax(abs(x), axes, keepdim) : amin(abs(x), axes, keepdim);
-  return pow_flat_at_zero(sum(pow_flat_at_zero(abs(x), p), axes, keepdim), 1 / p);
+  return p_norm(x, p, over);
 }
 
 Tensor any(const Tensor& x) { return any(x, every_axis(x)); }

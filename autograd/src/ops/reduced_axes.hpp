@@ -20,10 +20,13 @@ struct ReducedAxes {
     }
   }
 
-  /// The kernel's value, in the shape of the result.
-  Tensor reduce(kernels::Reducer reducer, const Tensor& x) const {
-    Tensor value = kernels::reduce(reducer, x, axes);
+  /// A kernel's value, whose reduced axes are kept, in the shape of the result.
+  Tensor as_result(Tensor value) const {
     return result == kept ? value : kernels::reshape(value, result);
+  }
+
+  Tensor reduce(kernels::Reducer reducer, const Tensor& x) const {
+    return as_result(kernels::reduce(reducer, x, axes));
   }
 
   /// A result, or its gradient, in a shape that broadcasts to the input's.

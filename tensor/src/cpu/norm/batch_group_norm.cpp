@@ -7,6 +7,7 @@
 
 #include "cpu/conv/images.hpp"
 #include "cpu/norm/channel_passes.hpp"
+#include "cpu/reduce/conditioning.hpp"
 
 // What lies between the passes over x is a few numbers a channel, and is worked out in f64.
 namespace tapegrad::kernels {
@@ -38,6 +39,17 @@ std::vector<double> per_channel(const Tensor& values, const Tensor& x, double ab
   return values.to_vector<double>();
 }
 
+// Whether the passes themselves must run in f64, because the squares of x do not suit f32.
+bool needs_f64(const Tensor& x, const ChannelMoments& moments, double eps) {
+  const auto suits_f32 = [eps](double variance) {
+    return cpu::is_in_safe_range<float>(variance + eps);
+  };
+  return x.dtype() == DType::f32 &&
+         !std::ranges::all_of(moments.variance.to_vector<double>(), suits_f32);
+}
+
+Tensor as_f64(const Tensor& x) { return x.defined() ? cast(x, DType::f64) : x; }
+
 // The operands of `scale_channels`, for each set and channel, as far as the moments give them.
 struct Factors {
   Factors(const Grouping& shape, const ChannelMoments& moments, double eps)
@@ -58,6 +70,17 @@ struct Factors {
         constant[c] = 0;
       }
     }
+  }
+
+  /// How far the mean lies from the centre that the passes see, which is rounded to their dtype.
+  double rounding(int64_t i, DType dtype) const {
+    return dtype == DType::f32 ? centre[i] - static_cast<float>(centre[i]) : 0;
+  }
+
+  /// In `dtype`. The constant makes up for the rounding of the centre.
+  Tensor finish(DType dtype) const {
+    for (int64_t i = 0; i < of_x - centre; ++i) constant[i] -= rounding(i, dtype) * of_x[i];
+    return cast(storage, dtype);
   }
 
   Tensor storage;
@@ -102,7 +125,7 @@ void total(const Grouping& shape, const double* blocks, Totals& totals) {
 
 }  // namespace
 
-ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample) {
+ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample, double eps) {
   const Grouping shape(x, per_sample ? x.size(0) : 1, groups);
   const Tensor sums = cast(cpu::sum_channel_blocks(shape, shape.packed(x), {}, {}), DType::f64);
   ChannelMoments moments{Tensor::uninitialized({shape.sets, groups}, DType::f64),
@@ -124,14 +147,16 @@ ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample)
       }
       shift /= shape.count;
       *mean++ = centres[first] + shift;
-      *variance++ = std::max(square / shape.count - shift * shift, 0.0);
+      *variance++ = std::isinf(square) ? NAN : std::max(square / shape.count - shift * shift, 0.0);
     }
   }
-  return moments;
+  return needs_f64(x, moments, eps) ? channel_moments(as_f64(x), groups, per_sample, eps) : moments;
 }
 
 Tensor batch_group_norm(const Tensor& x, const ChannelMoments& moments, double eps,
                         const Tensor& weight, const Tensor& bias) {
+  if (needs_f64(x, moments, eps))
+    return cast(batch_group_norm(as_f64(x), moments, eps, as_f64(weight), as_f64(bias)), x.dtype());
   const Grouping shape(x, moments.mean.size(0), moments.mean.size(1));
   const auto weights = per_channel(weight, x, 1), biases = per_channel(bias, x, 0);
   const Factors factors(shape, moments, eps);
@@ -141,7 +166,7 @@ Tensor batch_group_norm(const Tensor& x, const ChannelMoments& moments, double e
       factors.constant[start + c] = biases[c];
     }
   }
-  return cpu::scale_channels(shape, shape.packed(x), {}, cast(factors.storage, x.dtype()));
+  return cpu::scale_channels(shape, shape.packed(x), {}, factors.finish(x.dtype()));
 }
 
 // With r = 1/√(variance + eps), x̂ = (x - mean)·r and h = g·weight, the gradient of x is
@@ -149,6 +174,11 @@ Tensor batch_group_norm(const Tensor& x, const ChannelMoments& moments, double e
 BatchGroupNormGradients batch_group_norm_backward(const Tensor& g, const Tensor& x,
                                                   const ChannelMoments& moments, double eps,
                                                   const Tensor& weight, bool through_moments) {
+  if (needs_f64(x, moments, eps)) {
+    const BatchGroupNormGradients wide = batch_group_norm_backward(
+        as_f64(g), as_f64(x), moments, eps, as_f64(weight), through_moments);
+    return {cast(wide.x, x.dtype()), cast(wide.weight, x.dtype()), cast(wide.bias, x.dtype())};
+  }
   const Grouping shape(x, moments.mean.size(0), moments.mean.size(1));
   cpu::require_layout(op, g, x.shape(), x.dtype());
   const Tensor packed_x = shape.packed(x), packed_g = shape.packed(g);
@@ -160,7 +190,6 @@ BatchGroupNormGradients batch_group_norm_backward(const Tensor& g, const Tensor&
 
   std::vector<double> of_weight(shape.channels), of_bias(shape.channels);
   Totals totals(shape.channels);
-  const double share = through_moments ? 1 / shape.count : 0;
   for (int64_t set = 0; set < shape.sets; ++set) {
     const int64_t start = set * shape.channels;
     total(shape, cpu::input<double>(sums) + start * shape.blocks() * 3, totals);
@@ -168,19 +197,28 @@ BatchGroupNormGradients batch_group_norm_backward(const Tensor& g, const Tensor&
       const double r = factors.of_g[start + first];
       double sum_h = 0, sum_hx = 0;
       for (int64_t c = first; c < first + shape.per_group; ++c) {
+        totals.second[c] -= factors.rounding(start + c, x.dtype()) * totals.first[c];
         of_bias[c] += totals.first[c];
         of_weight[c] += totals.second[c] * r;
         sum_h += weights[c] * totals.first[c];
         sum_hx += weights[c] * totals.second[c];
       }
       for (int64_t c = first; c < first + shape.per_group; ++c) {
-        factors.of_g[start + c] = r * weights[c];
-        factors.constant[start + c] = -r * sum_h * share;
-        factors.of_x[start + c] = -r * r * r * sum_hx * share;
+        if (through_moments) {
+          factors.of_g[start + c] = r * weights[c];
+          factors.constant[start + c] = -r * sum_h / shape.count;
+          factors.of_x[start + c] = -r * sum_hx / shape.count * r * r;
+        } else {
+          factors.centre[start + c] = 0;
+          factors.of_x[start + c] = r * weights[c];
+        }
       }
     }
   }
-  return {cpu::scale_channels(shape, packed_x, packed_g, cast(factors.storage, x.dtype())),
+  // With fixed moments the pass scales g alone: a factor of 0 would turn an infinite x into NaN.
+  const Tensor finished = factors.finish(x.dtype());
+  return {through_moments ? cpu::scale_channels(shape, packed_x, packed_g, finished)
+                          : cpu::scale_channels(shape, packed_g, {}, finished),
           tensor(of_weight, x.dtype()), tensor(of_bias, x.dtype())};
 }
 

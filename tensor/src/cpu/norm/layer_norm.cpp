@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "core/layout.hpp"
+#include "cpu/reduce/conditioning.hpp"
 #include "cpu/simd/access.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -29,35 +30,80 @@ struct NormRows {
         weight(input<T>(norm.weight)),
         width(norm.x.shape()[1]),
         share(1 / static_cast<T>(width)),
+        eps(norm.eps),
         centers(norm.centers) {}
 
   const T *x, *weight;
   int64_t width;
   T share;  // of one element in a mean
+  double eps;
   bool centers;
 };
+
+template <class T>
+HWY_INLINE T mean_of(const NormRows<T>& rows, const T* x) {
+  return rows.centers ? fold_row<Sum>(x, rows.width) / static_cast<T>(rows.width) : 0;
+}
+
+template <class T>
+HWY_INLINE T variance_of(const NormRows<T>& rows, const T* x, T mean) {
+  return fold<SumOfSquares, T>(rows.width, [&](auto at) { return at.load(x) - mean; }) * rows.share;
+}
+
+// For a row whose plain statistics are inaccurate: rescales it first, as `kernels::rescaling` does.
+// Writes (x - mean) / √(variance + eps) to `out`, and returns the reciprocal of that root.
+template <class T>
+HWY_NOINLINE T standardize_rescaled(const NormRows<T> rows, const T* x, T* out) {
+  const T low = fold_row<Min>(x, rows.width), high = fold_row<Max>(x, rows.width);
+  const T origin = rows.centers ? std::min(std::max(low, T{0}), high) : 0;
+  const auto root_eps = static_cast<T>(std::sqrt(rows.eps));
+  const T spread = std::max({high - origin, origin - low, root_eps});
+  const T unit = spread > 0 && spread < infinity<T> ? spread : 1;
+  for_each_vector<T>(rows.width, [&](auto at) { at.store((at.load(x) - origin) / unit, out); });
+  const T mean = mean_of(rows, out);
+  const T scale = 1 / std::sqrt(variance_of(rows, out, mean) + root_eps / unit * (root_eps / unit));
+  for_each_vector<T>(rows.width, [&](auto at) { at.store((at.load(out) - mean) * scale, out); });
+  return scale / unit;
+}
+
+// A row as (x - mean) · scale, and the derivative of that by the row itself.
+template <class T>
+struct Standardized {
+  const T* x;
+  T mean, scale, derivative;
+};
+
+// `spare` is a row of working memory.
+template <class T>
+HWY_INLINE Standardized<T> standardized(const NormRows<T>& rows, int64_t row, const T* statistics,
+                                        T* spare) {
+  const T *x = rows.x + row * rows.width, mean = statistics[2 * row],
+          scale = statistics[2 * row + 1];
+  if (HWY_LIKELY(!std::isnan(mean))) return {x, mean, scale, scale};
+  return {spare, 0, 1, standardize_rescaled(rows, x, spare)};
+}
 
 // Each statistic ends in a long chain of dependent instructions. Taking it for several rows before
 // using any lets those chains overlap.
 constexpr int64_t rows_together = 8;
 
 template <class T>
-void normalize(const NormRows<T> rows, int64_t begin, int64_t end, const T* bias, T eps,
-               T* statistics, T* y) {
+void normalize(const NormRows<T> rows, int64_t begin, int64_t end, const T* bias, T* statistics,
+               T* y) {
   const int64_t width = rows.width;
+  const auto eps = static_cast<T>(rows.eps);
+  for (int64_t row = begin; row < end; ++row)
+    statistics[2 * row] = mean_of(rows, rows.x + row * width);
   for (int64_t row = begin; row < end; ++row) {
-    statistics[2 * row] =
-        rows.centers ? fold_row<Sum>(rows.x + row * width, width) / static_cast<T>(width) : 0;
+    const T mean = statistics[2 * row], variance = variance_of(rows, rows.x + row * width, mean);
+    statistics[2 * row + 1] = 1 / std::sqrt(variance + eps);
+    if (!is_in_safe_range<T>(variance + eps) || !is_near_origin(mean, variance))
+      statistics[2 * row] = NAN;
   }
   for (int64_t row = begin; row < end; ++row) {
-    const T *x = rows.x + row * width, mean = statistics[2 * row];
-    const T squares = fold<SumOfSquares, T>(width, [&](auto at) { return at.load(x) - mean; });
-    statistics[2 * row + 1] = 1 / std::sqrt(squares * rows.share + eps);
-  }
-  for (int64_t row = begin; row < end; ++row) {
-    const T *x = rows.x + row * width, mean = statistics[2 * row], scale = statistics[2 * row + 1];
+    const Standardized<T> s = standardized(rows, row, statistics, y + row * width);
     for_each_vector<T>(width, [&](auto at) {
-      at.store(fma((at.load(x) - mean) * scale, at.load(rows.weight), at.load(bias)),
+      at.store(fma((at.load(s.x) - s.mean) * s.scale, at.load(rows.weight), at.load(bias)),
                y + row * width);
     });
   }
@@ -68,10 +114,10 @@ template <class T>
 HWY_INLINE void differentiate(const NormRows<T>& rows, int64_t row, const T* statistics, const T* g,
                               T* dx, T* sums) {
   const int64_t width = rows.width;
-  const T *x = rows.x + row * width, mean = statistics[2 * row], scale = statistics[2 * row + 1];
+  const Standardized<T> s = standardized(rows, row, statistics, dx);
   Vec<T> total = 0, along_x = 0;
   for_each_vector<T>(width, [&](auto at) {
-    const Vec<T> unit = at.padded((at.load(x) - mean) * scale, 0), gradient = at.load(g);
+    const Vec<T> unit = at.padded((at.load(s.x) - s.mean) * s.scale, 0), gradient = at.load(g);
     const Vec<T> weighted = gradient * at.load(rows.weight);
     total = total + weighted;
     along_x = fma(weighted, unit, along_x);
@@ -79,9 +125,10 @@ HWY_INLINE void differentiate(const NormRows<T>& rows, int64_t row, const T* sta
     at.store(gradient + at.load(sums + width), sums + width);
   });
   const T shift = rows.centers ? sum_of_lanes(total) * rows.share : 0;
-  const T slope = sum_of_lanes(along_x) * rows.share * scale;
+  const T slope = sum_of_lanes(along_x) * rows.share * s.scale;
   for_each_vector<T>(width, [&](auto at) {
-    at.store((at.load(g) * at.load(rows.weight) - fma(at.load(x) - mean, slope, shift)) * scale,
+    at.store((at.load(g) * at.load(rows.weight) - fma(at.load(s.x) - s.mean, slope, shift)) *
+                 s.derivative,
              dx);
   });
 }
@@ -94,8 +141,7 @@ void normalize_rows(const RowNorm& norm, const kernels::NormalizedRows& result) 
     parallel_for(norm.x.shape()[0], grain_for(2 * rows.width + 64),
                  [&](int64_t begin, int64_t end) {
                    for (int64_t row = begin; row < end; row += rows_together) {
-                     normalize(rows, row, std::min(row + rows_together, end), bias,
-                               static_cast<T>(norm.eps), statistics, y);
+                     normalize(rows, row, std::min(row + rows_together, end), bias, statistics, y);
                    }
                  });
   });

@@ -10,7 +10,8 @@ struct ChannelMoments {
   Tensor mean, variance;
 };
 
-ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample);
+/// `eps` is not added, but says how small a variance still matters. One too large for f64 is NaN.
+ChannelMoments channel_moments(const Tensor& x, int64_t groups, bool per_sample, double eps);
 
 /// (x - mean) / √(variance + eps) · weight + bias.
 Tensor batch_group_norm(const Tensor& x, const ChannelMoments& moments, double eps,

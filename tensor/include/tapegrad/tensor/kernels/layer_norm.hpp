@@ -14,7 +14,9 @@ struct RowNorm {
 
 struct NormalizedRows {
   Tensor y;
-  Tensor statistics;  ///< [rows, 2]: what was subtracted from each row, and what multiplied it
+  /// [rows, 2]: what was subtracted from each row, and what multiplied it. The first is NaN for a
+  /// row that had to be rescaled, which the backward pass does again.
+  Tensor statistics;
 };
 NormalizedRows row_norm(const RowNorm& norm);
 
