@@ -80,6 +80,25 @@ TEST_CASE("batches of 5 and 3 accumulate to the gradient of all 8") {
   CHECK_THROWS_WITH(accumulator.add({}, 0), mentions("weight"));
 }
 
+TEST_CASE("class weights and ignored labels accumulate as in one batch") {
+  const Tensor w = parameter(randn({3, 2}, DType::f64)), x = randn({6, 3}, DType::f64);
+  const Tensor labels = tensor({0, 0, 1, -100, 1, 0}), weight = tensor({1., 9.});
+  const bool has_more_terms = GENERATE(false, true);
+  const auto loss_of = [&](int64_t begin, int64_t end) {
+    const Tensor y = matmul(slice(x, 0, begin, end), w), t = slice(labels, 0, begin, end);
+    const Tensor loss = cross_entropy(y, t, {.weight = weight});
+    return has_more_terms ? 2 * loss + cross_entropy(-y, t) + mean(y * y) : loss;
+  };
+  Accumulator accumulator;
+  for (const auto& part : {std::pair(0, 3), std::pair(3, 4), std::pair(4, 6)}) {
+    accumulator.add_batch(part.second - part.first,
+                          [&] { return loss_of(part.first, part.second); });
+  }
+  Tape tape;
+  const Gradients whole = tape.gradients(loss_of(0, 6));
+  check_close(accumulator.take()[w], whole[w], 1e-12);
+}
+
 TEST_CASE("a weight average starts as a plain mean, lends its values, and resumes") {
   const Tensor w = parameter(zeros({1})), mask = full({1}, -INFINITY);
   const NamedTensors state{{"w", w}, {"tied", w}, {"count", full({}, 3)}, {"mask", mask}};

@@ -4,6 +4,7 @@
 #include <tapegrad/autograd/ops/indexing.hpp>
 #include <tapegrad/autograd/ops/losses.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/ops/weighted_means.hpp>
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/tensor/create.hpp>
@@ -63,9 +64,8 @@ class Samples {
     return to(weight, dtype);
   }
 
-  // A mean is the sum of `terms`, one for each row, over `total_weight`.
-  Tensor combine(const Tensor& terms, Reduction reduction, const Operand& total_weight) const {
-    if (reduction == Reduction::mean) return sum(terms) / total_weight;
+  // `terms` has one entry for each row.
+  Tensor combine(const Tensor& terms, Reduction reduction) const {
     return combine_terms(terms.shape() == shape_ ? terms : reshape(terms, shape_), reduction);
   }
 
@@ -74,18 +74,6 @@ class Samples {
   Shape scores_, shape_;
   int64_t classes_;
 };
-
-// With class weights or ignored labels, a shard's share of the samples is not its share of the
-// mean. In training, its sum is therefore divided by its share of the whole batch's weight.
-bool is_mean_of_shard(Reduction reduction) {
-  return current_shard() != nullptr && reduction == Reduction::mean && is_recording();
-}
-
-Tensor mean_of_shard(const Tensor& total, const Tensor& weight) {
-  const BatchShard& shard = *current_shard();
-  const double shards = static_cast<double>(shard.whole) / static_cast<double>(shard.samples);
-  return total * (shards / sum_over_shards(weight, shard));
-}
 
 // The kernel's gradients, scale · (softmax(logits) - one_hot(labels)), as a function of the logits.
 Tensor differentiable_gradients(const Tensor& gradients, double scale, const Tensor& logits,
@@ -137,12 +125,21 @@ Tensor label_loss(std::string_view op, const Samples& samples, const Tensor& log
     terms = (1 - smoothing) * terms + smoothing * spread;
   }
   terms = zero_if_ignored(-terms);
-  if (is_mean_of_shard(options.reduction)) {
-    return mean_of_shard(sum(terms), weight.defined() ? sum(zero_if_ignored(label_weights))
-                                                      : full({}, counted, terms.dtype()));
+  if (options.reduction != Reduction::mean) return samples.combine(terms, options.reduction);
+  return divide_by_weight(sum(terms), weight.defined() ? sum(zero_if_ignored(label_weights))
+                                                       : full({}, counted, terms.dtype()));
+}
+
+// The fused mean, where it is to be combined with those of other batches or shards.
+Tensor partial_mean(const Tensor& logits, const Tensor& labels, int64_t ignored) {
+  const auto counted =
+      static_cast<double>(kernels::count_labels("cross_entropy", labels, logits.size(1), ignored));
+  if (current_shard() != nullptr || counted == 0) {
+    return divide_by_weight(fused_cross_entropy(logits, labels, ignored, Reduction::sum),
+                            full({}, counted, logits.dtype()));
   }
-  if (!weight.defined()) return samples.combine(terms, options.reduction, counted);
-  return samples.combine(terms, options.reduction, sum(zero_if_ignored(label_weights)));
+  const Tensor loss = fused_cross_entropy(logits, labels, ignored, Reduction::mean);
+  return report_weighted_mean(loss, loss.item<double>() * counted, counted);
 }
 
 Tensor probability_loss(const Samples& samples, const Tensor& log_probabilities, Tensor targets,
@@ -153,7 +150,7 @@ Tensor probability_loss(const Samples& samples, const Tensor& log_probabilities,
   const Tensor weight = samples.class_weights(options.weight, log_probabilities.dtype());
   if (weight.defined()) targets = targets * weight;
   const Tensor terms = -sum(log_probabilities * targets, 1);
-  return samples.combine(terms, options.reduction, terms.numel());
+  return samples.combine(terms, options.reduction);
 }
 
 }  // namespace
@@ -173,14 +170,12 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& targets,
   if (options.weight.defined() || options.label_smoothing != 0) {
     return label_loss(op, samples, log_softmax(rows, 1), labels, options);
   }
-  if (is_mean_of_shard(options.reduction)) {
-    const int64_t counted =
-        kernels::count_labels(op, labels, samples.classes(), options.ignore_index);
-    return mean_of_shard(fused_cross_entropy(rows, labels, options.ignore_index, Reduction::sum),
-                         full({}, counted, rows.dtype()));
+  if (options.reduction == Reduction::mean &&
+      (current_shard() != nullptr || is_collecting_weighted_means())) {
+    return partial_mean(rows, labels, options.ignore_index);
   }
   Tensor loss = fused_cross_entropy(rows, labels, options.ignore_index, options.reduction);
-  return loss.dim() == 0 ? loss : samples.combine(loss, options.reduction, 1);
+  return loss.dim() == 0 ? loss : samples.combine(loss, options.reduction);
 }
 
 Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels,

@@ -29,6 +29,10 @@ struct NllLossOptions {
 Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels,
                 const NllLossOptions& options = {});
 
+/// sum(terms · weights) / sum(weights), for a loss or metric with a mask or weights of its own.
+/// Unlike that quotient written out, it is combined rightly over batches and ranks.
+Tensor weighted_mean(const Tensor& terms, const Tensor& weights);
+
 // In the rest, input and target must have one shape: they are not broadcast.
 
 struct LossOptions {
