@@ -195,6 +195,23 @@ TEST_CASE("means that ignore labels or weight classes") {
        }});
 }
 
+TEST_CASE("the scores of a loss with several weighted means") {
+  const Tensor weight = tensor({0.2, 1.0, 3.0});
+  const Loss loss = [&](const Tensor& logits, const Tensor& labels) {
+    return 2 * cross_entropy(logits, labels, {.weight = weight}) +
+           weighted_mean(square(logits), unsqueeze(labels == 1, 1)) + mean(abs(logits));
+  };
+  const Setting setting{
+      .samples = images(31, true),
+      .loss = loss,
+      .options = {.metrics = {metrics::accuracy()},
+                  .validation = data::DataLoader(images(9, true), {.batch_size = 4})}};
+  const EpochRecord found = fit_on(world(), setting).history.epochs.at(0);
+  const EpochRecord wanted = fit_on(single_process(), setting).history.epochs.at(0);
+  check_same_scores(found.train, wanted.train);
+  check_same_scores(found.validation, wanted.validation);
+}
+
 TEST_CASE("a loop of one's own, with a second derivative through batch norm") {
   const auto train = [](Ranks& ranks) {
     auto net = make_net<ImageNet>(ranks);

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <cmath>
 #include <csignal>
 
 #include "fixtures.hpp"
@@ -36,7 +37,7 @@ struct Training {
     return both;
   }
 
-  History fit() { return tapegrad::fit(model, cross_entropy, *adam, *loader, options); }
+  History fit() { return tapegrad::fit(model, loss, *adam, *loader, options); }
   History fit_until(int64_t step) {
     options.stop_when = [step](const StepRecord& record) { return record.step == step; };
     return fit();
@@ -47,7 +48,16 @@ struct Training {
     };
   }
 
+  void use_samples(const data::Dataset& samples) {
+    loader = data::DataLoader(samples, loader->options());
+  }
+  void replace_model(nn::Sequential other) {
+    model = std::move(other);
+    adam.emplace(model.parameters(), optim::AdamOptions{.lr = 0.1});
+  }
+
   nn::Sequential model;
+  Loss loss = cross_entropy;
   std::optional<optim::Adam> adam;
   std::optional<data::DataLoader> loader;
   FitOptions options;
@@ -95,6 +105,17 @@ struct FullDisk {
   Handling no_signal{SIGXFSZ, SIG_IGN};
   rlimit old{};
 };
+
+data::Dataset on_demand(const data::Dataset& samples) {
+  return data::Dataset::from_batches(samples.size(),
+                                     [samples](auto indices) { return samples.batch(indices); });
+}
+
+data::Dataset with_one_label_flipped(const data::Dataset& samples, int64_t index) {
+  const auto [inputs, labels] = samples.all();
+  assign(labels[index], 1 - labels[index]);
+  return {inputs, labels};
+}
 
 volatile std::sig_atomic_t signals_passed_on = 0;
 
@@ -204,4 +225,117 @@ TEST_CASE("a finished run can be given more epochs, and carries state of the use
   CHECK(longer.fit().epochs.size() == 6);
   CHECK(longer.adam->steps() == 6 * 3);
   CHECK(mine == "kept");
+}
+
+TEST_CASE("fit refuses the checkpoint of another run, and names what has changed") {
+  const bool is_finished = GENERATE(true, false);
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder / "run";
+  Training(path).fit_until(is_finished ? 0 : 5);
+  const std::string saved = read_file(path);
+
+  const auto check_refused = [&](const char* complaint,
+                                 const std::function<void(Training&)>& change) {
+    Training other(path);
+    change(other);
+    const nn::Sequential before = nn::clone(other.model);
+    CHECK_THROWS_WITH(other.fit(), mentions(complaint));
+    CHECK(other.adam->steps() == 0);
+    check_same_state(other.model, before);
+    CHECK((read_file(path) == saved));
+  };
+  check_refused("the training targets have changed",
+                [](Training& t) { t.use_samples(with_one_label_flipped(quadrants(25), 13)); });
+  check_refused("the training inputs have changed", [](Training& t) {
+    t.use_samples({2 * quadrants(25).all().inputs, quadrants(25).targets()});
+  });
+  check_refused("the validation targets have changed", [](Training& t) {
+    t.options.validation = with_one_label_flipped(quadrants(40), 39);
+  });
+  check_refused("lr was 0.1 and is now 0.2", [](Training& t) { t.adam->set_lr(0.2); });
+  check_refused("beta2 was 0.999 and is now 0.9", [](Training& t) {
+    t.adam.emplace(t.model.parameters(), optim::AdamOptions{.lr = 0.1, .beta2 = 0.9});
+  });
+  check_refused("is now frozen", [](Training& t) { nn::freeze(t.model[0]); });
+  check_refused("max_grad_norm was 0", [](Training& t) { t.options.max_grad_norm = 1; });
+  check_refused("the schedule has changed", [](Training& t) {
+    t.options.schedule = [](int64_t steps) { return Training::schedule(2 * steps); };
+  });
+  check_refused("past this run's 3", [](Training& t) { t.options.epochs = 1; });
+  check_refused("the loss or the model has changed", [](Training& t) {
+    t.loss = [](const Tensor& y, const Tensor& labels) {
+      return cross_entropy(y, labels, {.label_smoothing = 0.1});
+    };
+  });
+  check_refused("the loss or the model has changed", [](Training& t) {
+    t.replace_model({nn::Linear{2, 8}, nn::BatchNorm1d{8}, nn::Dropout{0.4}, nn::Linear{8, 2}});
+  });
+  check_refused("the loss or the model has changed", [](Training& t) {
+    t.replace_model({nn::Linear{2, 8}, nn::BatchNorm1d{8}, nn::Tanh{}, nn::Linear{8, 2}});
+  });
+}
+
+TEST_CASE("a checkpoint notices one changed sample among many, also if read on demand") {
+  const bool is_in_memory = GENERATE(true, false);
+  const data::Dataset samples = quadrants(is_in_memory ? 5000 : 1000);
+  const TemporaryFolder folder;
+  const auto run = [&](const data::Dataset& set) {
+    Training training(folder / "run");
+    training.use_samples(is_in_memory ? set : on_demand(set));
+    training.options.stop_when = [](const StepRecord&) { return true; };
+    return training.fit().steps.size();
+  };
+  CHECK(run(samples) == 1);
+  CHECK_THROWS_WITH(run(with_one_label_flipped(samples, 937)), mentions("training targets"));
+  CHECK(run(samples) == 2);
+}
+
+TEST_CASE("a checkpoint does not refuse its own run") {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder / "run";
+
+  SECTION("whose callback changed the rate, in the same process or another") {
+    Training training(path);
+    training.at_step(2, [&] { training.adam->set_lr(0.05); });
+    training.fit_until(4);
+    training.fit_until(6);
+    CHECK(Training(path).fit().ending == Ending::completed);
+  }
+  SECTION("whose loss and samples have noise from a generator of their own") {
+    int draws = 0;
+    for (const int64_t last_step : {4, 8}) {
+      Training training(path);
+      training.loss = [&](const Tensor& y, const Tensor& labels) {
+        return cross_entropy(y, labels) * (1 + std::sin(++draws) / 2);
+      };
+      training.use_samples(data::Dataset::from_samples(25, [&](int64_t i) {
+        return data::Sample{full({2}, std::sin(++draws)), tensor(i % 2)};
+      }));
+      CHECK(training.fit_until(last_step).steps.back().step == last_step);
+    }
+  }
+  SECTION("nor, on request, a changed one") {
+    Training(path).fit_until(4);
+    Training slower(path);
+    slower.adam->set_lr(0.01);
+    slower.options.checkpoint.allow_changes = true;
+    const History history = slower.fit_until(5);
+    CHECK(history.steps.at(0).lr == 0.1);
+    CHECK(history.steps.at(4).lr <= 0.01);
+  }
+}
+
+TEST_CASE("a checkpoint keeps parameters that the optimizer trains beside the model's") {
+  const TemporaryFolder folder;
+  const auto offset_after = [&](int64_t epochs, const std::filesystem::path& path) {
+    Slope model;
+    const Tensor offset = parameter(zeros({1}));
+    optim::Sgd sgd({{"w", model.w}, {"offset", offset}}, {.lr = 0.01});
+    data::DataLoader loader(line(4, 2));
+    const auto loss = [&](const Tensor& y, const Tensor& t) { return mse_loss(y + offset, t); };
+    fit(model, loss, sgd, loader, {.epochs = epochs, .checkpoint = {.path = path}, .quiet = true});
+    return offset.item<double>();
+  };
+  offset_after(2, folder / "run");
+  CHECK(offset_after(4, folder / "run") == offset_after(4, ""));
 }

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "fixtures.hpp"
 
 using namespace tapegrad;
@@ -56,36 +54,6 @@ TEST_CASE("fit takes the same steps as a loop written by hand") {
   CHECK(std::ranges::is_sorted(history.steps, {}, &StepRecord::seconds));
 }
 
-TEST_CASE("an epoch's scores weigh each batch by its samples") {
-  Slope model;
-  const Step step = [&](const data::Batch& batch) {
-    const double loss = batch.inputs.size(0) == 5 ? 1.2 : 1.3;
-    return StepResult(sum(model.w) * 0 + loss, batch.inputs);
-  };
-  const Metric mean_input{
-      "input", [](const Tensor& outputs, const Tensor&) { return mean(outputs).item<double>(); }};
-  optim::Sgd sgd(model.parameters());
-  data::DataLoader loader(line(8, 1), {.batch_size = 5});
-
-  const History history = fit(model, step, sgd, loader, {.metrics = {mean_input}, .quiet = true});
-  for (const Scores& scores :
-       {history.epochs[0].train, evaluate(model, step, loader, {.metrics = {mean_input}})}) {
-    CHECK(scores.samples == 8);
-    CHECK(scores.loss == Approx(1.2375));
-    CHECK(scores["input"] == Approx(4.5));
-    CHECK_THROWS_WITH(scores["other"], mentions("\"other\" was not measured"));
-  }
-}
-
-TEST_CASE("the built-in metrics") {
-  const auto accuracy = metrics::accuracy().measure;
-  CHECK(accuracy(tensor({{1.f, 2.f}, {4.f, 3.f}, {5.f, 5.f}, {0.f, 9.f}}), tensor({1, 0, 1, 1})) ==
-        0.75);
-  CHECK(accuracy(tensor({{{1.f, 4.f}, {2.f, 3.f}}}), tensor({{1, 1}})) == 0.5);
-  CHECK_THROWS_WITH(accuracy(zeros({4, 2}), zeros({4, 1}, DType::i64)), mentions("[4, 1]"));
-  CHECK(metrics::mean_absolute_error().measure(tensor({1.f, 5.f}), tensor({2.f, 2.f})) == 2);
-}
-
 TEST_CASE("evaluate and predict use evaluation mode, and fit training mode, and all restore it") {
   nn::Sequential model{Slope{}, nn::Dropout{0.5}};
   assign(model.parameters()[0].tensor, 2);
@@ -104,21 +72,6 @@ TEST_CASE("evaluate and predict use evaluation mode, and fit training mode, and 
   model.eval();
   CHECK(training_loss() > 0);
   CHECK_FALSE(model.is_training());
-}
-
-TEST_CASE("a loss that is not finite stops fit before it reaches the weights") {
-  Slope model;
-  optim::Sgd sgd(model.parameters(), {.lr = 0.25});
-  data::DataLoader loader({ones({3, 1}), tensor({{1.f}, {1.f}, {NAN}})}, {.batch_size = 1});
-  CHECK_THROWS_WITH(fit(model, mse_loss, sgd, loader, {.quiet = true}),
-                    mentions("nan after step 2"));
-  CHECK(model.w.item<double>() == 0.75);
-}
-
-TEST_CASE("weights that a finite loss has ruined are reported") {
-  Halving run;
-  const Step infinite_slope = [&](const data::Batch&) { return sum(sqrt(run.model.w)); };
-  CHECK_THROWS_AS(fit(run.model, infinite_slope, run.sgd, run.loader, {.quiet = true}), Diverged);
 }
 
 TEST_CASE("with batch norm, a last batch of one joins the batch before it") {

@@ -2,6 +2,7 @@
 
 #include <tapegrad/train/fit.hpp>
 
+#include "run_identity.hpp"
 #include "run_state.hpp"
 
 namespace tapegrad {
@@ -15,9 +16,11 @@ struct Checkpoint {
   optim::Optimizer& optimizer;
   data::DataLoader& loader;
   RunState& state;
+  RunIdentity identity{};
 
   void save() const;
-  void load(const TensorFile& file, const std::string& name) const;
+  /// Throws, having changed nothing, if `file` is of another run.
+  void load(const TensorFile& file, const std::string& name);
 };
 
 /// What rank 0 has at `path`, if anything. The other ranks need not share its files.

@@ -5,15 +5,17 @@
 #include <tapegrad/train/data_parallel.hpp>
 #include <tapegrad/train/evaluate.hpp>
 
+#include <cmath>
+
 #include "tally.hpp"
 
 namespace tapegrad {
 namespace {
 
 // Each rank takes a run of whole batches, so that they are those of a single process.
-void for_each_batch(nn::Module& model, data::DataLoader& loader, const Ranks& ranks,
+void for_each_batch(data::DataLoader& loader, const Ranks& ranks,
                     const std::function<void(const data::Batch&)>& body) {
-  const nn::ModeScope evaluating(model, false);
+  const nn::EvalScope evaluating;
   const NoGrad no_grad;
   const ShardScope whole_batches(nullptr);
   const int64_t first = loader.size() * ranks.rank() / ranks.size();
@@ -29,28 +31,60 @@ void for_each_batch(nn::Module& model, data::DataLoader& loader, const Ranks& ra
   }
 }
 
+size_t largest_over(Ranks& ranks, size_t own) {
+  std::vector<double> all(ranks.size());
+  all[ranks.rank()] = static_cast<double>(own);
+  ranks.sum(all);
+  return static_cast<size_t>(std::ranges::max(all));
+}
+
+Tally tally_of(const Step& step, data::DataLoader loader, Ranks& ranks,
+               const std::vector<Metric>& metrics, std::span<const double> replacements = {}) {
+  Tally tally;
+  for_each_batch(loader, ranks, [&](const data::Batch& batch) {
+    tally.add(batch, run_step(step, batch, replacements), metrics);
+  });
+  tally.terms.resize(largest_over(ranks, tally.terms.size()));
+  tally.sum_over(ranks, metrics);
+  return tally;
+}
+
+/// Whether a weighted mean is off when averaged by samples, and enters the loss in an unknown way.
+bool needs_second_pass(const Tally& tally) {
+  const auto samples = static_cast<double>(tally.samples);
+  return std::ranges::any_of(tally.terms, [&](const TermSums& term) {
+    const double error = std::abs(term.value / samples - term.mean());
+    return term.factor != samples && !(error <= 1e-12 * std::abs(term.mean()));
+  });
+}
+
 }  // namespace
 
-Scores evaluate(nn::Layer& model, const Loss& loss, EvaluationData samples,
+Scores evaluate(const nn::Layer& model, const Loss& loss, EvaluationData samples,
                 const EvaluateOptions& options) {
   return evaluate(model, make_step(model, loss), std::move(samples), options);
 }
 
-Scores evaluate(nn::Module& model, const Step& step, EvaluationData samples,
+Scores evaluate(const nn::Module& /*model*/, const Step& step, EvaluationData samples,
                 const EvaluateOptions& options) {
   check_metrics("evaluate", options.metrics);
   Ranks& ranks = options.ranks != nullptr ? *options.ranks : single_process();
   align_loader(ranks, samples.loader);
-  Tally tally;
-  for_each_batch(model, samples.loader, ranks,
-                 [&](const data::Batch& batch) { tally.add(batch, step(batch), options.metrics); });
-  tally.sum_over(ranks, options.metrics);
-  return tally.means(options.metrics);
+  const Tally tally = tally_of(step, samples.loader, ranks, options.metrics);
+  Scores scores = tally.means(options.metrics);
+  if (needs_second_pass(tally)) {
+    // This time, each weighted mean has in every batch the value that it has over all samples.
+    std::vector<double> whole_means;
+    for (const TermSums& term : tally.terms) whole_means.push_back(term.mean());
+    const Tally again = tally_of(step, samples.loader, ranks, {}, whole_means);
+    scores.loss = again.loss / static_cast<double>(again.samples);
+  }
+  return scores;
 }
 
-Tensor predict(nn::Layer& model, EvaluationData samples) {
+Tensor predict(const nn::Layer& model, EvaluationData samples) {
   std::vector<Tensor> outputs;
-  for_each_batch(model, samples.loader, single_process(),
+  for_each_batch(samples.loader, single_process(),
                  [&](const data::Batch& batch) { outputs.push_back(model(batch.inputs)); });
   return cat(outputs);
 }

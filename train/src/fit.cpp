@@ -3,7 +3,6 @@
 #include <tapegrad/nn/walk.hpp>
 #include <tapegrad/optim/clip.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
-#include <tapegrad/tensor/kernels/reduce.hpp>
 #include <tapegrad/tensor/log.hpp>
 #include <tapegrad/train/data_parallel.hpp>
 #include <tapegrad/train/fit.hpp>
@@ -13,7 +12,9 @@
 #include <utility>
 
 #include "checkpoint.hpp"
+#include "divergence.hpp"
 #include "fit_data.hpp"
+#include "model_state.hpp"
 #include "reporter.hpp"
 #include "signal_watch.hpp"
 
@@ -66,12 +67,6 @@ NamedTensors copy_of_state(const nn::Module& model) {
   return state;
 }
 
-NamedTensors parameters_of(const optim::Optimizer& optimizer) {
-  NamedTensors parameters;
-  for (const auto& state : optimizer.states()) parameters.push_back({state.name, state.parameter});
-  return parameters;
-}
-
 /// One call of `fit`.
 class Run {
  public:
@@ -86,6 +81,8 @@ class Run {
         parallel_(ranks_, model, parameters_of(optimizer)),
         checkpoint_name_(ranks_.from_first(options.checkpoint.path.string())),
         data_(model, loader, options),
+        given_samples_(loader.dataset()),
+        has_buffers_(!buffers_of(model).empty()),
         total_steps_(options.epochs * data_.steps_per_epoch()),
         checkpoint_{options.checkpoint,
                     data_.describe() + ", " + describe_scoring(options),
@@ -108,6 +105,7 @@ class Run {
     }
     std::optional<SignalWatch> signals;
     if (checkpoints()) {
+      checkpoint_.identity = identify_run(model_, step_, optimizer_, data_, options_);
       resume_if_saved();
       signals.emplace(options_.checkpoint.pass_on_signals);
     }
@@ -118,12 +116,14 @@ class Run {
  private:
   bool checkpoints() const { return !checkpoint_name_.empty(); }
 
+  bool is_out_of_patience() const {
+    return options_.patience > 0 &&
+           state_.epochs_done() - state_.history.best_epoch >= options_.patience;
+  }
+
   std::optional<Ending> ending() const {
-    const int64_t done = state_.epochs_done();
-    if (done >= options_.epochs) return Ending::completed;
-    if (options_.patience > 0 && done - state_.history.best_epoch >= options_.patience) {
-      return Ending::no_improvement;
-    }
+    if (state_.epochs_done() >= options_.epochs) return Ending::completed;
+    if (is_out_of_patience()) return Ending::no_improvement;
     return early_ending_;
   }
 
@@ -141,34 +141,71 @@ class Run {
   void train_step(const data::Batch& batch, const data::BatchPart& part) {
     const DataParallel::Scope scope(parallel_, part);
     const double lr = optimizer_.lr();
-    const optim::Evaluation here = differentiate(batch, &state_.this_epoch);
-    optimizer_.step_from(here, [&] { return differentiate(batch, nullptr); });
+    const optim::Evaluation here = differentiate_checked(batch);
+    optimizer_.step_from(here, [&] { return try_out(batch); });
     const Clock::time_point now = Clock::now();
     state_.add_step(seconds_between(step_began_, now), here.loss, lr);
     reporter_.after_step(now);
   }
 
-  /// Without a `tally`, this is a point that the optimizer merely tries out, as L-BFGS does.
-  optim::Evaluation differentiate(const data::Batch& batch, Tally* tally) {
+  struct Pass {
+    StepOutcome step;
+    Gradients gradients;
+  };
+
+  Pass forward_and_backward(const data::Batch& batch) {
+    if (has_buffers_) buffers_.update(buffers_of(model_));
     Tape tape;
-    const StepResult result = step_(batch);
-    const double loss =
-        tally != nullptr ? score(batch, result, *tally) : parallel_.mean(loss_of(result));
-    Gradients gradients = parallel_.gradients(tape, result.loss);
-    if (options_.max_grad_norm > 0) optim::clip_grad_norm(gradients, options_.max_grad_norm);
-    return {loss, std::move(gradients)};
+    StepOutcome step = run_step(step_, batch);
+    static_cast<void>(loss_of(step.result));  // its error is the clearer one
+    Gradients gradients = parallel_.gradients(tape, step.result.loss);
+    return {std::move(step), std::move(gradients)};
   }
 
-  /// Adds the shards of all ranks to `tally`, and returns the loss of the batch.
-  double score(const data::Batch& batch, const StepResult& result, Tally& tally) {
+  /// Scores the batch too. If anything fails, the buffers are put back as they were.
+  optim::Evaluation differentiate_checked(const data::Batch& batch) try {
+    auto [step, gradients] = forward_and_backward(batch);
+    const Tally tally = tally_of_all_shards(batch, step);
+    const double loss = current_shard() == nullptr
+                            ? loss_of(step.result)
+                            : tally.loss / static_cast<double>(tally.samples);
+    if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss), &batch);
+    if (const auto ruined = ruined_buffer(buffers_)) diverge(*ruined, &batch);
+    if (const auto ruined = ruined_gradient(clip(gradients), gradients, optimizer_)) {
+      diverge(*ruined, &batch);
+    }
+    state_.this_epoch.add(tally);
+    return {loss, std::move(gradients)};
+  } catch (...) {
+    buffers_.restore();
+    throw;
+  }
+
+  /// A point that the optimizer merely tries, as L-BFGS does, leaves no trace in the buffers.
+  optim::Evaluation try_out(const data::Batch& batch) {
+    auto [step, gradients] = forward_and_backward(batch);
+    buffers_.restore();
+    if (options_.max_grad_norm > 0) clip(gradients);
+    return {parallel_.mean(loss_of(step.result)), std::move(gradients)};
+  }
+
+  /// Returns the norm that the gradients are left with.
+  double clip(Gradients& gradients) const {
+    const double norm = optim::grad_norm(gradients), most = options_.max_grad_norm;
+    if (most == 0 || norm <= most || !std::isfinite(norm)) return norm;
+    const NoGrad no_grad;
+    gradients *= most / norm;
+    return most;
+  }
+
+  Tally tally_of_all_shards(const data::Batch& batch, StepOutcome& step) {
+    // Ranks agree on the means that were recorded, and only those can be part of the loss.
+    std::erase_if(step.means, [](const WeightedMean& mean) { return !mean.derivative; });
+    Tally tally{.terms = std::vector<TermSums>(step.means.size())};
     const BatchShard* shard = current_shard();
-    Tally all;
-    if (shard == nullptr || shard->counts) all.add(batch, result, options_.metrics);
-    all.sum_over(ranks_, options_.metrics);
-    const double loss = shard == nullptr ? loss_of(result) : all.means({}).loss;
-    if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
-    tally.add(all);
-    return loss;
+    if (shard == nullptr || shard->counts) tally.add(batch, step, options_.metrics);
+    tally.sum_over(ranks_, options_.metrics);
+    return tally;
   }
 
   void after_step(bool ends_epoch) {
@@ -200,6 +237,7 @@ class Run {
                       .train = std::exchange(state_.this_epoch, {}).means(options_.metrics)};
     if (data_.validation()) {
       epoch.validation = evaluate(model_, step_, *data_.validation(), {options_.metrics, &ranks_});
+      require_finite_validation(epoch.validation.loss);
     }
     state_.history.epochs.push_back(epoch);
     judge((data_.validation() ? epoch.validation : epoch.train)[options_.monitor]);
@@ -210,6 +248,14 @@ class Run {
 
   void judge(double score) {
     if (optimizer_.wants_metric()) optimizer_.report(score);
+    const bool has_no_best =
+        options_.keep_best && state_.history.best_epoch == 0 && ending() == Ending::completed;
+    if (std::isnan(score) && (is_out_of_patience() || has_no_best)) {
+      throw Diverged("fit",
+                     fmt::format("{} is nan in epoch {}, so epochs cannot be compared by it. "
+                                 "Correct that score, or monitor another",
+                                 options_.monitor, state_.epochs_done()));
+    }
     if (!(monitor_sign_ * score < state_.best_score - options_.min_improvement)) return;
     state_.best_score = monitor_sign_ * score;
     state_.history.best_epoch = state_.epochs_done();
@@ -237,18 +283,33 @@ class Run {
     return std::move(state_.history);
   }
 
-  [[noreturn]] void diverge(std::string_view symptom) const {
-    throw Diverged("fit", fmt::format("{} after step {}, in epoch {}. Lower the learning rate (now "
-                                      "{:.3g}), or look for values in the data that are not finite",
-                                      symptom, state_.last_step.step, state_.epochs_done() + 1,
-                                      optimizer_.lr()));
+  [[noreturn]] void diverge(std::string_view symptom, const data::Batch* batch = nullptr) const {
+    diverge(symptom, find_extreme_value("training", given_samples_, batch));
   }
 
-  // A finite loss can have a gradient that is not, as sqrt has at 0.
+  [[noreturn]] void diverge(std::string_view symptom,
+                            const std::optional<std::string>& cause) const {
+    const std::string advice = fmt::format(
+        "Lower the learning rate (now {:.3g}), or look for values in the data that are not finite",
+        optimizer_.lr());
+    throw Diverged("fit",
+                   fmt::format("{} after step {}, in epoch {}. {}", symptom, state_.last_step.step,
+                               state_.epochs_done() + 1, cause.value_or(advice)));
+  }
+
+  void require_finite_validation(double loss) const {
+    if (std::isfinite(loss)) return;
+    const std::string symptom = fmt::format("the validation loss is {}", loss);
+    if (!options_.validation) diverge(symptom);
+    diverge(symptom, find_extreme_value("validation", options_.validation->loader.dataset()));
+  }
+
+  // An update can overflow even though its gradients are finite.
   void require_finite_weights() const {
     for (const auto& [name, weight] : model_.parameters()) {
-      const Tensor sum = kernels::reduce(kernels::Reducer::sum, weight, Axes::all(weight.dim()));
-      if (!std::isfinite(sum.item<double>())) diverge(fmt::format("\"{}\" is not finite", name));
+      if (!std::isfinite(largest_magnitude(weight))) {
+        diverge(fmt::format("\"{}\" is not finite", name));
+      }
     }
   }
 
@@ -294,10 +355,13 @@ class Run {
   DataParallel parallel_;
   const std::string checkpoint_name_;  // as rank 0 has it
   FitData data_;
+  const data::Dataset given_samples_;  // before any validation split
+  const bool has_buffers_;
   const int64_t total_steps_;
   RunState state_;
   Checkpoint checkpoint_;
   Reporter reporter_;
+  Backup buffers_;
 
   std::optional<Ending> early_ending_;
   Clock::time_point step_began_;

@@ -1,53 +1,112 @@
 #include "tally.hpp"
 
+#include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/autograd/tape.hpp>
 #include <tapegrad/tensor/print.hpp>
 
+#include <cmath>
+#include <optional>
 #include <set>
 
 namespace tapegrad {
+namespace {
 
-void Tally::add(const data::Batch& batch, const StepResult& result,
+/// Every sum but that of the samples, in one order for all tallies of one layout.
+template <class Sums>
+auto sums_of(Sums& tally) {
+  std::vector sums{&tally.loss};
+  for (auto& sum : tally.metric_sums) sums.push_back(&sum);
+  for (auto& sum : tally.metric_weights) sums.push_back(&sum);
+  for (auto& term : tally.terms) {
+    sums.insert(sums.end(), {&term.total, &term.weight, &term.value, &term.factor, &term.product});
+  }
+  return sums;
+}
+
+void make_room_for_metrics(Tally& tally, size_t count) {
+  tally.metric_sums.resize(count);
+  tally.metric_weights.resize(count);
+}
+
+double factor_of(const WeightedMean& mean, const Tensor& loss) {
+  if (loss.is(mean.value)) return 1;
+  if (!mean.derivative) return 0;
+  // The backward pass of a shard starts from its share of the batch.
+  return *mean.derivative / (current_shard() != nullptr ? current_shard()->share() : 1);
+}
+
+}  // namespace
+
+StepOutcome run_step(const Step& step, const data::Batch& batch,
+                     std::span<const double> replacements) {
+  std::optional<StepResult> result;
+  auto means = collect_weighted_means([&] { result = step(batch); }, replacements);
+  return {std::move(*result), std::move(means)};
+}
+
+void Tally::add(const data::Batch& batch, const StepOutcome& step,
                 const std::vector<Metric>& metrics) {
+  const StepResult& result = step.result;
   if (!metrics.empty() && !result.outputs.defined()) {
     fail("metrics", "\"{}\" needs the model's outputs: return {{loss, outputs}} from the step",
          metrics.front().name);
   }
-  const int64_t count = batch.inputs.size(0);
-  const auto weight = static_cast<double>(count);
-  samples += count;
-  loss += weight * loss_of(result);
-  metric_sums.resize(metrics.size());
+  const auto size = static_cast<double>(batch.inputs.size(0));
+  samples += batch.inputs.size(0);
+  loss += size * loss_of(result);
+
+  terms.resize(std::max(terms.size(), step.means.size()));
+  for (size_t i = 0; i < step.means.size(); ++i) {
+    const WeightedMean& mean = step.means[i];
+    const double value = mean.value.item<double>(), factor = factor_of(mean, result.loss);
+    terms[i].total += mean.total;
+    terms[i].weight += mean.weight;
+    terms[i].value += size * value;
+    terms[i].factor += size * factor;
+    terms[i].product += size * factor * value;
+  }
+
+  make_room_for_metrics(*this, metrics.size());
   const NoGrad no_grad;
   for (size_t i = 0; i < metrics.size(); ++i) {
-    metric_sums[i] += weight * metrics[i].measure(result.outputs, batch.targets);
+    double value = 0;
+    const std::vector<WeightedMean> means =
+        collect_weighted_means([&] { value = metrics[i].measure(result.outputs, batch.targets); });
+    const double weight = means.size() == 1 ? means[0].weight : size;
+    if (weight != 0) metric_sums[i] += weight * value;
+    metric_weights[i] += weight;
   }
 }
 
 void Tally::add(const Tally& other) {
   samples += other.samples;
-  loss += other.loss;
-  metric_sums.resize(other.metric_sums.size());
-  for (size_t i = 0; i < metric_sums.size(); ++i) metric_sums[i] += other.metric_sums[i];
+  make_room_for_metrics(*this, other.metric_sums.size());
+  terms.resize(std::max(terms.size(), other.terms.size()));
+  const std::vector<double*> sums = sums_of(*this);
+  const std::vector<const double*> added = sums_of(other);
+  for (size_t i = 0; i < added.size(); ++i) *sums[i] += *added[i];
 }
 
 void Tally::sum_over(Ranks& ranks, const std::vector<Metric>& metrics) {
   if (ranks.size() == 1) return;
-  const size_t count = metrics.size();
-  metric_sums.resize(count);
-  metric_sums.push_back(loss);  // so that one exchange does for all
-  metric_sums.push_back(static_cast<double>(samples));
-  ranks.sum(metric_sums);
-  loss = metric_sums[count];
-  samples = static_cast<int64_t>(metric_sums[count + 1]);
-  metric_sums.resize(count);
+  make_room_for_metrics(*this, metrics.size());
+  const std::vector<double*> sums = sums_of(*this);
+  std::vector<double> values;  // so that one exchange does for all
+  for (const double* sum : sums) values.push_back(*sum);
+  values.push_back(static_cast<double>(samples));
+  ranks.sum(values);
+  for (size_t i = 0; i < sums.size(); ++i) *sums[i] = values[i];
+  samples = static_cast<int64_t>(values.back());
 }
 
 Scores Tally::means(const std::vector<Metric>& metrics) const {
-  const auto count = static_cast<double>(samples);
-  Scores scores{.samples = samples, .loss = loss / count};
+  double sum = loss;
+  for (const TermSums& term : terms) {
+    if (term.factor != 0 && std::isfinite(loss)) sum += term.factor * term.mean() - term.product;
+  }
+  Scores scores{.samples = samples, .loss = sum / static_cast<double>(samples)};
   for (size_t i = 0; i < metrics.size(); ++i) {
-    scores.metrics.emplace_back(metrics[i].name, metric_sums.at(i) / count);
+    scores.metrics.emplace_back(metrics[i].name, metric_sums.at(i) / metric_weights.at(i));
   }
   return scores;
 }

@@ -59,6 +59,8 @@ class Dataset {
   const InputFormat& input_format() const { return input_format_; }
   /// The shape of one input, such as [1, 28, 28].
   Shape input_shape() const;
+  /// False if samples are read on demand.
+  bool is_in_memory() const { return read_ == nullptr; }
 
   /// These samples as a model takes them.
   Batch batch(Indices indices) const;

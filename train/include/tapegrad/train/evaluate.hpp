@@ -5,7 +5,8 @@
 #include <tapegrad/train/ranks.hpp>
 #include <tapegrad/train/step.hpp>
 
-// These put the model in evaluation mode, record nothing, and restore the mode that they found.
+// These run in evaluation mode and record nothing. They do not write to the model, so several
+// threads may call them on one model at once.
 namespace tapegrad {
 
 /// Samples to judge a model by: a data set, or a loader if you want to choose the batches.
@@ -21,12 +22,12 @@ struct EvaluateOptions {
   Ranks* ranks = nullptr;
 };
 
-Scores evaluate(nn::Layer& model, const Loss& loss, EvaluationData samples,
+Scores evaluate(const nn::Layer& model, const Loss& loss, EvaluationData samples,
                 const EvaluateOptions& options = {});
-Scores evaluate(nn::Module& model, const Step& step, EvaluationData samples,
+Scores evaluate(const nn::Module& model, const Step& step, EvaluationData samples,
                 const EvaluateOptions& options = {});
 
 /// The model's outputs for every sample, joined along the first axis.
-Tensor predict(nn::Layer& model, EvaluationData samples);
+Tensor predict(const nn::Layer& model, EvaluationData samples);
 
 }  // namespace tapegrad

@@ -9,7 +9,8 @@
 namespace tapegrad {
 
 struct CheckpointOptions {
-  /// Where the whole state of training is kept. If the file exists, `fit` goes on from it.
+  /// Where the whole state of training is kept. If the file exists, `fit` goes on from it, or
+  /// throws if it is of a run with other data, options, model or loss.
   std::filesystem::path path{};
   double every_seconds = 30;
   /// Ctrl-C and SIGTERM save, and then take their usual effect. If false, `fit` returns instead.
@@ -18,6 +19,8 @@ struct CheckpointOptions {
   std::function<void(TensorFile& checkpoint)> on_save{};
   /// Called before anything else is restored, so it can refuse a checkpoint by throwing.
   std::function<void(const TensorFile& checkpoint)> on_load{};
+  /// Go on from the file even though the data, the options or the loss have changed.
+  bool allow_changes = false;
 };
 
 struct FitOptions {
@@ -59,7 +62,8 @@ struct FitOptions {
   Ranks* ranks = nullptr;
 };
 
-/// What `fit` throws when the loss or a weight is no longer finite.
+/// What `fit` throws when a loss, gradient, weight or buffer is not finite. A step that finds this
+/// leaves the model and the optimizer as they were before it.
 class Diverged : public Error {
  public:
   using Error::Error;
