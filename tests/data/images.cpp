@@ -116,7 +116,7 @@ TEST_CASE("stray bytes before a JPEG's markers are passed over") {
   const std::string jpeg = sample_image("colour_1.jpg");
   const std::string padding(300, 'x');
   for (const std::string& stray :
-       {"\0\0"s, "abcdefgh\xFF\0z"s, padding + "\xFF\0\xFF\x12\xFF\xFF"s}) {
+       {"\0\0"s, "\xFF\xD0"s, "abcdefgh\xFF\0z"s, padding + "\xFF\0\xFF\x12\xFF\xFF"s}) {
     for (const size_t place : {jpeg.size() - 2, jpeg.find("\xFF\xDA"), jpeg.size()})
       check_equal(decode_picture(std::string(jpeg).insert(place, stray)), decode_picture(jpeg));
   }

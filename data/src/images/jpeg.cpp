@@ -16,6 +16,8 @@ uint8_t byte_at(std::string_view bytes, size_t place) {
   return place < bytes.size() ? static_cast<uint8_t>(bytes[place]) : 0;
 }
 
+bool is_restart(uint8_t code) { return code >= first_restart && code <= last_restart; }
+
 // Removes the next segment from `rest` and returns it, with its marker. A scan includes its
 // compressed data. Empty at the end of the image.
 std::string_view take_segment(std::string_view& rest) {
@@ -26,7 +28,10 @@ std::string_view take_segment(std::string_view& rest) {
   const size_t size = 2 + (has_length ? byte_at(rest, 2) * 256 + byte_at(rest, 3) : 0);
   rest.remove_prefix(std::min(size, rest.size()));
   if (marker == start_of_scan) skip_to_jpeg_marker(rest);
-  const std::string_view segment = start.substr(0, start.size() - rest.size());
+  std::string_view segment = start.substr(0, start.size() - rest.size());
+  // Some cameras write a restart marker after the last block too.
+  if (marker == start_of_scan && segment.end()[-2] == '\xFF' && is_restart(segment.back()))
+    segment.remove_suffix(2);
   if (marker == end_of_image) rest = {};
   return segment;
 }
@@ -37,8 +42,7 @@ void skip_to_jpeg_marker(std::string_view& bytes) {
   size_t at = bytes.find('\xFF');
   for (; at != std::string_view::npos; at = bytes.find('\xFF', at + 1)) {
     const uint8_t code = byte_at(bytes, at + 1);
-    const bool is_restart = code >= first_restart && code <= last_restart;
-    if (code >= first_marker && code != 0xFF && !is_restart) break;
+    if (code >= first_marker && code != 0xFF && !is_restart(code)) break;
   }
   bytes.remove_prefix(std::min(at, bytes.size()));
 }
