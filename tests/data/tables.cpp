@@ -100,6 +100,17 @@ TEST_CASE("a test table's columns are matched to the training table's by name") 
   CHECK_THROWS_WITH(load(folder.path()), mentions("no column is headed \"c\""));
 }
 
+TEST_CASE("a test table's labels are under the training table's heading") {
+  const TemporaryFolder folder;
+  put_file(folder / "train.csv", "a,b,c,d,kind\n0,0,0,255,oak\n255,0,0,0,elm\n");
+  put_file(folder / "test.csv", "a,b,c,d,kind,remarks\n0,0,51,0,oak,checked\n");
+  check_samples(load(folder.path()).test, tensor({{0, 0, 0.2, 0}}), tensor({1}), {"elm", "oak"});
+  put_file(folder / "test.csv", "a,b,c,d,remarks\n0,0,51,0,checked\n");
+  CHECK_THROWS_WITH(load(folder.path()), mentions("no column is headed \"kind\""));
+  put_file(folder / "test.csv", "id,a,b,c,d\n1,0,0,51,0\n");
+  CHECK(load(folder.path(), {.test_fraction = 0}).test.empty());
+}
+
 TEST_CASE("the range of pixels comes from the data") {
   const auto [pixels, low, high] =
       GENERATE(table<std::string, double, double>({{"0,4,8,16", 0, 16},

@@ -103,6 +103,23 @@ std::optional<std::vector<size_t>> match_columns(const CsvLayout& layout,
   fail(csv_op, "no column is headed {:?}, which the training data has", *matches.first_missing);
 }
 
+// The labels among the `others` of a file that has the training set's inputs.
+size_t matching_label(const CsvLayout& layout, const std::vector<size_t>& others,
+                      const std::string& heading) {
+  std::optional<size_t> label =
+      heading.empty() ? std::nullopt : find_heading(layout.headings, heading);
+  if (!label) label = usually_headed(layout, others);
+  if (label) return *label;
+  const auto is_id = [&](size_t column) {
+    return lower_case(layout.headings[column]).ends_with("id");
+  };
+  if (std::ranges::all_of(others, is_id))
+    throw NoLabelsError(csv_op, "it has the training data's inputs, but no labels");
+  if (heading.empty() && others.size() == 1) return others[0];
+  fail(csv_op, "no column is headed {:?}; name the one that holds the labels in the option `label`",
+       heading.empty() ? "label" : heading);
+}
+
 }  // namespace
 
 std::optional<size_t> find_heading(const std::vector<std::string>& headings,
@@ -136,11 +153,10 @@ void choose_columns(CsvLayout& layout, const CsvOptions& options) {
     std::vector<bool> is_input(layout.width);
     for (const size_t column : *matched) is_input[column] = true;
     std::erase_if(candidates, [&](size_t column) { return is_input[column]; });
-    if (!layout.label && candidates.empty())
-      throw NoLabelsError(csv_op, "it has the training data's inputs, but no labels");
+    if (!layout.label) layout.label = matching_label(layout, candidates, options.like.label);
   }
   if (!layout.label) layout.label = usually_headed(layout, candidates);
-  if (!layout.label && matched && candidates.size() == 1) layout.label = candidates[0];
+
   if (!layout.label) {
     layout.label_is_guessed = true;
     layout.label = text_at_an_end(layout, candidates);
@@ -149,7 +165,7 @@ void choose_columns(CsvLayout& layout, const CsvOptions& options) {
     std::erase(layout.numbers, *layout.label);
   } else if (options.pixels && side * side == columns) {
     throw NoLabelsError(csv_op, fmt::format("it has {} pixels a row, but no labels", columns));
-  } else if (!layout.headings.empty() && (!options.pixels || options.regression || matched)) {
+  } else if (!layout.headings.empty() && (!options.pixels || options.regression)) {
     fail(csv_op, "no column is headed \"label\"; head one so, or name one in the option `label`");
   } else if (options.regression) {
     fail(csv_op, "it has no header; give the targets' `label_column`, such as -1 for the last");

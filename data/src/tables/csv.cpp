@@ -137,24 +137,24 @@ class TableBuilder {
            "`label_column`, or add a header row that heads one \"label\"");
     }
     for (const double label : lead > 0 ? first : last) labels_.add(label);
-    layout_.numbers.erase(lead > 0 ? layout_.numbers.begin() : layout_.numbers.end() - 1);
+    layout_.label = lead > 0 ? layout_.numbers.front() : layout_.numbers.back();
+    std::erase(layout_.numbers, *layout_.label);
     return lead > 0 ? kernels::slice(table, 1, 1, table.size(1)) : kernels::slice(table, 1, 0, -1);
   }
 
-  std::vector<std::string> input_headings() const {
+  InputFormat headings() const {
     // Where pandas numbered the label's column with the rest, the numbers are mere positions.
-    if (layout_.headings.empty() || is_number(layout_.headings[layout_.label.value_or(0)]))
-      return {};
-    std::vector<std::string> headings;
-    for (const size_t column : layout_.numbers) headings.push_back(layout_.headings[column]);
-    return headings;
+    if (layout_.headings.empty() || is_number(layout_.headings[*layout_.label])) return {};
+    InputFormat format{.label = layout_.headings[*layout_.label]};
+    for (const size_t column : layout_.numbers) format.columns.push_back(layout_.headings[column]);
+    return format;
   }
 
   Dataset finish() {
     Tensor inputs = numbers_.borrow_as_table(std::ssize(layout_.numbers));
     inputs = kernels::clone(layout_.label ? inputs : take_labels(inputs));
     numbers_ = {};
-    InputFormat format{input_headings()};
+    InputFormat format = headings();
     if (options_.pixels) {
       const Images images = as_images(
           csv_op, inputs, {options_.pixel_range, options_.like.pixel_range, options_.transposed});
@@ -181,9 +181,16 @@ class TableBuilder {
     const std::string_view cell = cells[column];
     std::optional<double> number = reader_.read(cell);
     if (!number) number = parse_truth(cell);
-    if (!number) fail_at(column, reader_.complaint(cell));
+    if (!number) fail_at(column, reader_.complaint(cell) + advice_on_text(column));
     if (std::abs(*number) >= 0x1p24) check_large(*number, cell, column);
     return static_cast<T>(*number);
+  }
+
+  std::string advice_on_text(size_t column) const {
+    const auto is_word = [](const std::string& cell) { return !cell.empty() && !is_value(cell); };
+    if (layout_.headings.empty() || column == layout_.label || !layout_.all_cells(column, is_word))
+      return {};
+    return "; a column of text must be the `label`, or be left out";
   }
 
   void check_large(double number, std::string_view cell, size_t column) const {

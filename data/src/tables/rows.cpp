@@ -30,8 +30,11 @@ std::string_view unquoted(std::string_view cell, std::string& text) {
 CsvRows::CsvRows(io::Reader reader, std::optional<char> separator) : reader_(std::move(reader)) {
   read_more();
   reader_.refuse_if_known_format(text_);
-  if (text_.find('\0') != std::string::npos)
-    fail(csv_op, "it is not UTF-8 text; from a spreadsheet, save it as \"CSV UTF-8\"");
+  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF"))
+    fail(csv_op, "it is UTF-16 text; from a spreadsheet, save it as \"CSV UTF-8\"");
+  if (const size_t zero = text_.find('\0'); zero != std::string::npos)
+    fail(csv_op, "it is not a table in UTF-8 text: its byte {} is zero, as in a binary file",
+         zero + 1);
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text_.starts_with(byte_order_mark)) start_ = byte_order_mark.size();
   separator_ = separator ? *separator : find_separator(std::string_view(text_).substr(start_));

@@ -30,6 +30,7 @@ struct PixelRange {
 struct InputFormat {
   std::vector<std::string> columns{};       ///< their headings in order, if the file had any
   std::optional<PixelRange> pixel_range{};  ///< for pixels from a CSV, IDX or .npz file
+  std::string label{};                      ///< the heading of the targets' column, if any
   bool operator==(const InputFormat&) const = default;
 };
 
