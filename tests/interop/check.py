@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, load_model, save_model
 from torch import nn
 
 SAMPLE = Path(__file__).parents[2] / "examples/digits/sample"
@@ -37,6 +37,12 @@ class Transformer(nn.Module):
         return self.head(x)
 
 
+def tied_model() -> nn.Module:
+    embedding, head = nn.Embedding(20, 4), nn.Linear(4, 20)
+    head.weight = embedding.weight
+    return nn.Sequential(embedding, head)
+
+
 def models_and_inputs() -> dict[str, tuple[nn.Module, torch.Tensor]]:
     mlp = nn.Sequential(nn.Linear(12, 32), nn.ReLU(), nn.Linear(32, 5))
     block = [nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2)]
@@ -45,6 +51,7 @@ def models_and_inputs() -> dict[str, tuple[nn.Module, torch.Tensor]]:
         "mlp": (mlp, torch.randn(6, 12)),
         "cnn": (cnn, torch.randn(6, 3, 8, 8)),
         "transformer": (Transformer(), torch.randint(20, (6, 9))),
+        "tied": (tied_model(), torch.randint(20, (6,))),
     }
 
 
@@ -60,12 +67,14 @@ def offer_weights(model: nn.Module, inputs: torch.Tensor, folder: Path) -> None:
     model(inputs)  # moves the running statistics
     model.eval()
     np.save(folder / "inputs.npy", inputs.numpy())
-    save_file(model.state_dict(), folder / "theirs.safetensors")
+    save_model(model, str(folder / "theirs.safetensors"))
 
 
 def check_weights(model: nn.Module, inputs: torch.Tensor, folder: Path) -> None:
     require_close(f"{folder.name} from PyTorch", np.load(folder / "theirs.npy"), model(inputs))
-    model.load_state_dict(load_file(folder / "ours.safetensors"), strict=True)
+    load_model(model, folder / "ours.safetensors", strict=True)
+    with safe_open(folder / "ours.safetensors", "pt") as file:
+        assert file.metadata()["format"] == "pt"
     require_close(f"{folder.name} to PyTorch", np.load(folder / "ours.npy"), model(inputs))
 
 

@@ -56,6 +56,10 @@ int main(int argc, char** argv) try {
                                   nn::ReLU{}, nn::MaxPool2d{2}, nn::Flatten{}, nn::Linear{128, 5}},
                    folder / "cnn");
   exchange_weights(Transformer{}, folder / "transformer");
+  nn::Sequential tied;
+  const Tensor embedding = tied.add(nn::Embedding{20, 4}).weight;
+  tied.add(nn::Linear{4, 20}).weight = embedding;
+  exchange_weights(std::move(tied), folder / "tied");
   copy_arrays(folder / "arrays", folder / "copies");
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -35,7 +35,8 @@ save_file(float8, FOLDER / "float8.safetensors")
 
 images = np.array([[[0, 51, 255]], [[102, 0, 0]], [[51, 0, 0]]], dtype=np.uint8)
 labels = np.array([7, 3, 7], dtype=np.uint8)
-for name, save in [("stored", np.savez), ("deflated", np.savez_compressed)]:
-    save(FOLDER / name, x_train=images[:2], y_train=labels[:2], x_test=images[2:], y_test=labels[2:])
+arrays = {"x_train": images[:2], "y_train": labels[:2], "x_test": images[2:], "y_test": labels[2:]}
+np.savez(FOLDER / "stored.npz", allow_pickle=False, **arrays)
+np.savez_compressed(FOLDER / "deflated.npz", allow_pickle=False, **arrays, note=np.array("text"))
 
 (FOLDER / "row.csv.gz").write_bytes(gzip.compress(b"2.5,oak\n", mtime=0))

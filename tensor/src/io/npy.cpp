@@ -1,6 +1,7 @@
 #include <tapegrad/tensor/files.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
+#include <tapegrad/tensor/log.hpp>
 #include <tapegrad/tensor/npy.hpp>
 
 #include <fmt/ranges.h>
@@ -31,16 +32,23 @@ class Header {
     std::ranges::replace(text_, '"', '\'');
   }
 
-  StoredType type() const {
+  /// Nothing for text, objects and whatever else no dtype holds.
+  std::optional<StoredType> find_type() const {
     const std::string_view code = value_of("descr");
     if (code.size() >= 5 && code[0] == '\'' && code[4] == '\'' &&
         std::string_view("<>|=").find(code[1]) != std::string_view::npos) {
       const size_t kind = kind_letters.find(code[2]);
       const std::string_view sizes = code[2] == 'b' ? "1" : code[2] == 'f' ? "248" : "1248";
       if (kind != std::string_view::npos && sizes.find(code[3]) != std::string_view::npos) {
-        return {kinds[kind], code[3] - '0', code[1] == '>'};
+        return StoredType{kinds[kind], code[3] - '0', code[1] == '>'};
       }
     }
+    return std::nullopt;
+  }
+
+  StoredType type() const {
+    if (const std::optional<StoredType> found = find_type()) return *found;
+    const std::string_view code = value_of("descr");
     reader_.refuse(fmt::format(
         "its elements of type {:.24} are not real numbers or bools; convert them with astype",
         code.substr(0, code.find(','))));
@@ -84,7 +92,7 @@ class Header {
   std::string text_;
 };
 
-Tensor read_npy(Reader& reader) {
+Header read_header(Reader& reader) {
   if (const std::string start = reader.read_up_to(magic.size()); start != magic) {
     reader.refuse_if_known_format(start + reader.read_up_to(64));
     reader.refuse("it is not a .npy file");
@@ -97,7 +105,10 @@ Tensor read_npy(Reader& reader) {
     reader.refuse(
         fmt::format("its header claims {} bytes, and the limit is {}", length, longest_header));
 
-  const Header header(reader, reader.read_text(length, "the header"));
+  return {reader, reader.read_text(length, "the header")};
+}
+
+Tensor read_array(Reader& reader, const Header& header) {
   Shape shape = header.shape();
   if (!header.is_fortran_order()) return reader.read_tensor(shape, header.type(), "the array");
   Axes reversed = Axes::all(shape.size());
@@ -127,12 +138,12 @@ void save_npy(const Tensor& x, const std::filesystem::path& path) {
 
 Tensor load_npy(const std::filesystem::path& path) {
   Reader reader = Reader::of_file("load", path, path.string());
-  return read_npy(reader);
+  return read_array(reader, read_header(reader));
 }
 
 Tensor parse_npy(std::string_view bytes, std::string_view name) {
   Reader reader = Reader::of_bytes("load", bytes, std::string(name));
-  return read_npy(reader);
+  return read_array(reader, read_header(reader));
 }
 
 NamedTensors load_npz(const std::filesystem::path& path) {
@@ -150,7 +161,13 @@ NamedTensors parse_npz(std::string_view bytes, std::string_view name) {
     Reader reader = Reader::of_bytes("load", entry.stored, fmt::format("{}, {}", name, entry.name));
     if (entry.is_deflated) reader.inflate();
     reader.checksum = 0;
-    const Tensor array = read_npy(reader);
+    const Header header = read_header(reader);
+    if (!header.find_type()) {
+      log_warning(fmt::format("{}: {:?} holds no real numbers or bools, and is left out", name,
+                              entry.name));
+      continue;
+    }
+    const Tensor array = read_array(reader, header);
     if (!reader.read_up_to(1).empty() || reader.checksum != entry.checksum)
       reader.refuse("it is damaged: its checksum does not match");
     arrays.push_back({std::string(entry.name.substr(0, entry.name.rfind(".npy"))), array});

@@ -202,6 +202,10 @@ void Reader::refuse_if_known_format(std::string_view start) const {
       {"PAR1\x15", "a Parquet file; save it as CSV"},
       {"\x89HDF", "an HDF5 file; save its arrays with numpy.savez"},
       {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
+      {"MATLAB 5.0", "a MATLAB file; save its arrays with numpy.savez"},
+      {"\3757zXZ", "compressed with xz; unpack it"},
+      {"BZh9", "compressed with bzip2; unpack it"},
+      {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it"},
   };
   if (start.empty()) refuse("the file is empty");
   start.remove_prefix(std::min(start.find_first_not_of("\r\n"), start.size()));
