@@ -28,9 +28,10 @@ struct SlopeFit {
     manual_seed(0);
     optim::Adam adam(model.parameters(), {.lr = 0.1});
     data::DataLoader loader(line(12, 2), {.batch_size = 4, .shuffle = true});
-    return fit(model, mse_loss, adam, loader,
+    return fit(model, loss, adam, loader,
                {.epochs = 4,
                 .schedule = [](int64_t steps) { return optim::cosine(steps); },
+                .metrics = metrics,
                 .validation = line(5, 2),
                 .keep_best = true,
                 .checkpoint = {.path = checkpoint},
@@ -39,6 +40,8 @@ struct SlopeFit {
   }
 
   Slope model;
+  Loss loss = mse_loss;
+  std::vector<Metric> metrics;
   int64_t steps_taken = 0;
 };
 
@@ -56,10 +59,14 @@ TEST_CASE("an optimizer's state from the first release resumes") {
   check_close(resumed.w, unbroken.w, 1e-6);
 }
 
+// Both were saved in the middle of the third epoch.
 TEST_CASE("a checkpoint from the first release resumes") {
+  const bool has_metric = GENERATE(false, true);
   const TemporaryFolder folder;
-  copy_file(of_first_release("fit.safetensors"), folder / "run");
+  copy_file(of_first_release(has_metric ? "fit-with-metric.safetensors" : "fit.safetensors"),
+            folder / "run");
   SlopeFit unbroken, resumed;
+  if (has_metric) unbroken.metrics = resumed.metrics = {metrics::mean_absolute_error()};
   const History expected = unbroken.run(""), history = resumed.run(folder / "run");
 
   CHECK(resumed.steps_taken == 12 - 7);
@@ -67,5 +74,10 @@ TEST_CASE("a checkpoint from the first release resumes") {
   REQUIRE(history.epochs.size() == 4);
   for (size_t i = 0; i < 4; ++i) {
     CHECK(history.epochs[i].train.loss == Approx(expected.epochs[i].train.loss));
+    if (has_metric)
+      CHECK(history.epochs[i].train["mae"] == Approx(expected.epochs[i].train["mae"]));
   }
+
+  resumed.loss = l1_loss;
+  CHECK_THROWS_WITH(resumed.run(folder / "run"), mentions("the loss or the model has changed"));
 }

@@ -110,6 +110,16 @@ TEST_CASE("losses and metrics that are built on weighted means score as in one b
   }
 }
 
+TEST_CASE("evaluate goes through the samples once where batches weigh the same") {
+  int calls = 0;
+  const Loss loss = [&](const Tensor& y, const Tensor& labels) {
+    ++calls;
+    return cross_entropy(y, labels, {.label_smoothing = 0.1}) + mean(y * y);
+  };
+  evaluate(Identity(), loss, data::DataLoader(quadrants(20), {.batch_size = 7}));
+  CHECK(calls == 3);
+}
+
 TEST_CASE("weighted_mean broadcasts its weights") {
   const Tensor terms = tensor({{1., 2.}, {3., 4.}}, DType::f64);
   const Tensor weights = tensor({1., 3.}, DType::f64);

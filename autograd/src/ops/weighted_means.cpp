@@ -59,8 +59,9 @@ Tensor divide_by_weight(const Tensor& total, Tensor weight) {
   }
   if (collection == nullptr) return total / weight;
   const auto divisor = weight.item<double>();
-  return report_weighted_mean(divisor == 0 ? total * 0 : total / weight, total.item<double>(),
-                              divisor);
+  if (divisor == 0) return report_weighted_mean(total * 0, total.item<double>(), 0);
+  const Tensor mean = total / weight;
+  return report_weighted_mean(mean, mean.item<double>() * divisor, divisor);
 }
 
 Tensor weighted_mean(const Tensor& terms, const Tensor& weights) {
