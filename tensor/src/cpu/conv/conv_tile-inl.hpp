@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "cpu/conv/conv_patch.hpp"
+#include "cpu/simd/register_tile-inl.hpp"
 #include "cpu/simd/transpose-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -108,60 +109,45 @@ constexpr int most_tile_rows(TileRows kind, int64_t vectors) {
 }
 
 template <class T, TileRows kind, int rows, int vectors>
-HWY_NOINLINE void multiply_patch_tile(const PatchProduct<T>& p) {
+HWY_NOINLINE HWY_FLATTEN void multiply_patch_tile(const PatchProduct<T>& p) {
   constexpr int spacing = kind == TileRows::winograd_tiles ? winograd_channels : 1;
-  Vec<T> sums[rows][vectors];
+  RegisterTile<T, rows, vectors> sums;
   const T* starts[rows];
-#pragma GCC unroll 28
-  for (int i = 0; i < rows * vectors; ++i) sums[i / vectors][i % vectors] = 0;
 #pragma GCC unroll 14
   for (int r = 0; r < rows; ++r)
     starts[r] = p.patch + (kind == TileRows::taps ? p.row_offsets[r] : 0);
 
   const T* panel = p.panel;
   for (const int64_t offset : std::span(p.depth_offsets, p.depth)) {
-    Vec<T> panel_row[vectors];
-#pragma GCC unroll 2
-    for (int v = 0; v < vectors; ++v, panel += lanes<T>) panel_row[v] = load(panel);
     const T* const first = starts[0] + offset;
-#pragma GCC unroll 14
-    for (int r = 0; r < rows; ++r) {
-      const Vec<T> factor = kind == TileRows::taps ? starts[r][offset] : first[r * spacing];
-#pragma GCC unroll 2
-      for (int v = 0; v < vectors; ++v) sums[r][v] = fma(factor, panel_row[v], sums[r][v]);
-    }
+    sums.add_outer_product(
+        [&](int r) { return kind == TileRows::taps ? starts[r][offset] : first[r * spacing]; },
+        [&](int v) HWY_ATTR { return load(panel + v * lanes<T>); });
+    panel += vectors * lanes<T>;
   }
 
   const PatchProduct<T> q = p;  // a copy that the stores cannot alias
-#pragma GCC unroll 28
-  for (int i = 0; i < rows * vectors; ++i) {
-    const int r = i / vectors, column = i % vectors * lanes<T>;
-    Vec<T> sum = sums[r][i % vectors];
+  sums.for_each([&](Vec<T>& sum, int r, int v) HWY_ATTR {
     if constexpr (kind != TileRows::winograd_tiles)
-      sum = sum + load(q.addend + r * q.addend_stride + column);
-    store(sum, q.out + r * q.out_stride + column);
-  }
+      sum = sum + load(q.addend + r * q.addend_stride + v * lanes<T>);
+    store(sum, q.out + r * q.out_stride + v * lanes<T>);
+  });
 }
 
 /// The same product for too few channels to fill a vector: here vectors run over a strip of
 /// adjacent pixels, and `out` has a row for each channel. The rows of `panel` are one vector wide.
 template <class T, int channels>
-void multiply_strip(const PatchProduct<T>& p) {
-  constexpr int count = channels * strip_vectors;
-  Vec<T> sums[count];
-#pragma GCC unroll 16
-  for (int i = 0; i < count; ++i) sums[i] = p.addend[i / strip_vectors];
+HWY_FLATTEN void multiply_strip(const PatchProduct<T>& p) {
+  RegisterTile<T, channels, strip_vectors> sums;
+  sums.for_each([&](Vec<T>& sum, int channel, int /*vector*/)
+                    HWY_ATTR { sum = p.addend[channel]; });
   for (int64_t k = 0; k < p.depth; ++k) {
     const T* const pixels = p.patch + p.depth_offsets[k];
-#pragma GCC unroll 16
-    for (int i = 0; i < count; ++i) {
-      sums[i] = fma(load(pixels + i % strip_vectors * lanes<T>),
-                    p.panel[k * lanes<T> + i / strip_vectors], sums[i]);
-    }
+    sums.add_outer_product([&](int channel) { return p.panel[k * lanes<T> + channel]; },
+                           [&](int v) HWY_ATTR { return load(pixels + v * lanes<T>); });
   }
-#pragma GCC unroll 16
-  for (int i = 0; i < count; ++i)
-    store(sums[i], p.out + i / strip_vectors * p.out_stride + i % strip_vectors * lanes<T>);
+  sums.for_each([&](const Vec<T>& sum, int channel, int v)
+                    HWY_ATTR { store(sum, p.out + channel * p.out_stride + v * lanes<T>); });
 }
 
 template <class T>

@@ -11,7 +11,7 @@
 
 #include "cpu/gemm/gemm.hpp"
 #include "cpu/simd/lookahead.hpp"
-#include "cpu/simd/vec-inl.hpp"
+#include "cpu/simd/register_tile-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {
@@ -46,9 +46,7 @@ HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, int64_t colum
   const int64_t a_stride = tile.a.row_stride, a_step = tile.a.column_stride;
   const int64_t b_step = tile.b.row_stride;
 
-  Vec<T> sums[rows][vectors];
-#pragma GCC unroll 24
-  for (int i = 0; i < rows * vectors; ++i) sums[i / vectors][i % vectors] = 0;
+  RegisterTile<T, rows, vectors> sums;
   const T* a = tile.a.data + row * a_stride;
   for (int64_t left = tile.a.columns; left > 0;) {
     const int64_t stop = lookahead.is_done() ? 0 : std::max<int64_t>(left - lookahead_period, 0);
@@ -57,33 +55,22 @@ HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, int64_t colum
       if constexpr (rows <= 4) {  // so low a tile waits for b, not for its arithmetic
         for (int v = 0; v <= vectors; ++v) __builtin_prefetch(b + 8 * b_step + v * lanes<T>);
       }
-      Vec<T> b_row[vectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) b_row[v] = load_vector(b, v, tiles_read_whole_vectors);
-#pragma GCC unroll 8
-      for (int r = 0; r < rows; ++r) {
-        const Vec<T> factor = a[r * a_stride];
-#pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v) sums[r][v] = fma(factor, b_row[v], sums[r][v]);
-      }
+      sums.add_outer_product([&](int r) { return a[r * a_stride]; },
+                             [&](int v)
+                                 HWY_ATTR { return load_vector(b, v, tiles_read_whole_vectors); });
     }
   }
 
   const auto add_rows = [&](const T* first, int64_t stride) HWY_ATTR {
-#pragma GCC unroll 24
-    for (int i = 0; i < rows * vectors; ++i) {
-      const int r = i / vectors, v = i % vectors;
-      sums[r][v] = sums[r][v] + load_vector(first + r * stride, v);
-    }
+    sums.for_each([&](Vec<T>& sum, int r, int v)
+                      HWY_ATTR { sum = sum + load_vector(first + r * stride, v); });
   };
   if (tile.accumulate) add_rows(c, c_stride);
   if (tile.bias != nullptr) add_rows(tile.bias + column, 0);
-#pragma GCC unroll 24
-  for (int i = 0; i < rows * vectors; ++i) {
-    const int r = i / vectors, v = i % vectors;
+  sums.for_each([&](const Vec<T>& sum, int r, int v) HWY_ATTR {
     T* const out = c + r * c_stride + v * lanes<T>;
-    v + 1 < vectors || !ragged ? store(sums[r][v], out) : store_first(last_lanes, sums[r][v], out);
-  }
+    v + 1 < vectors || !ragged ? store(sum, out) : store_first(last_lanes, sum, out);
+  });
 }
 
 /// Equal tiles in a line, down or across. A shallow tile takes little longer than a call.
