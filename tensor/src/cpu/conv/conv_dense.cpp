@@ -145,7 +145,7 @@ class DenseWeightGradient {
   }
 
  private:
-  static constexpr int64_t least_slice_rows = 256;  // repay the packing of y
+  static constexpr int64_t least_slice_rows = 256;  // amortise the packing of y
 
   void sum_part(int64_t run, int64_t group, int64_t first_input) const {
     const int64_t inputs = std::min(slice_, inputs_ - first_input);

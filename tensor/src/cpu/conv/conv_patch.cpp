@@ -5,7 +5,7 @@
 namespace tapegrad::cpu {
 namespace {
 
-// A patch should stay in the level-2 cache, beside the weights that pass over it.
+// A patch should stay in the level-2 cache, beside the weights that multiply it.
 Size2d choose_block(const Correlation& c, int64_t channels) {
   constexpr int64_t patch_elements = 64 << 10, least_pixels = 64, most_pixels = 1024;
   constexpr int64_t most_columns = 112;  // leaves room for rows, which share their inputs

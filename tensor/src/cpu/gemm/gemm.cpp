@@ -67,7 +67,7 @@ void multiply_by_dots(const Product<T>& given) {
   }
 }
 
-// The costs of the three ways, roughly in cycles. Transposing a vector takes about six.
+// The costs of the three algorithms, roughly in cycles. Transposing a vector takes about six.
 constexpr double transpose_cost = 6;
 
 template <class T>
@@ -131,7 +131,7 @@ Grid choose_grid(const Product<T>& p, int64_t parts) {
     const int64_t vectors = ceil_div(p.c.columns, bands * lanes<T>);
     // Half cycles for each step along the depth: multiplying, then fetching a and b.
     int64_t cost = rows * vectors + rows + vectors * (b_is_costly ? lanes<T> : lanes<T> / 8);
-    // Threads that meet in the middle of a cache line pass it back and forth.
+    // A cut within a cache line causes false sharing.
     if (bands > 1 && p.c.row_stride % lanes<T> != 0) cost += rows * 160 / (p.a.columns + 1);
     if (cost < least_cost) std::tie(best, least_cost) = std::pair(bands, cost);
   }

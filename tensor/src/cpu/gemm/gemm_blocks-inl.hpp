@@ -17,7 +17,7 @@ void multiply_by_tiles(const Product<T>& p, const ColumnPanels<T>& panels, Looka
   const int64_t height = p.c.columns <= lanes<T> ? narrow_tile_rows : tile_rows;
   Product<T> tile = p;
   for (int64_t row = 0, down = 1; row < p.c.rows; row += down * tile.c.rows) {
-    // Two low tiles are quicker than a full one and a sliver.
+    // Two tiles of half the height are quicker than a full one and a row or two.
     const int64_t left = p.c.rows - row;
     tile.c.rows = left <= height ? left : left < 2 * height - 2 ? (left + 1) / 2 : height;
     down = p.c.columns > width ? 1 : std::max<int64_t>((left - height + 2) / height, 1);
@@ -114,7 +114,7 @@ class Blocks {
   const int64_t depth_ = block_depth(whole_.a.columns);
   const int64_t width_ =
       std::max<int64_t>(block_elements / tile_columns<T> / depth_, 1) * tile_columns<T>;
-  const bool copies_a_ = repays_copying(whole_.a, whole_.c.columns);
+  const bool copies_a_ = is_worth_packing(whole_.a, whole_.c.columns);
   const bool keeps_a_ = copies_a_ && whole_.c.columns > width_;
 };
 

@@ -18,7 +18,7 @@ template <class T>
 void pack(Matrix<const T> m, T* out, int64_t stride) {
   if (m.column_stride == 1) {
     for (int64_t row = 0; row < m.rows; ++row) {
-      // The processor does not foresee a walk with long strides.
+      // The hardware prefetcher does not follow long strides.
       const T *from = m.at(row, 0), *later = m.at(std::min(row + 16, m.rows - 1), 0);
       for_each_vector<T>(m.columns, [&](auto at) {
         prefetch(later + at.index);
@@ -37,7 +37,7 @@ void pack(Matrix<const T> m, T* out, int64_t stride) {
   }
 }
 
-/// Whether a walk down the rows spreads over so much memory that a packed copy repays its cost.
+/// Whether reading down the rows spreads over so much memory that packing them is faster.
 template <class T>
 bool is_scattered(Matrix<const T> m) {
   return m.row_stride > tile_columns<T> && m.rows * m.row_stride * int64_t{sizeof(T)} > (256 << 10);
@@ -53,7 +53,7 @@ bool repays_packing(Matrix<const T> b, int64_t rows_of_a) {
 
 /// The same for a transposed a: it must serve several tiles, unless its columns evict each other.
 template <class T>
-bool repays_copying(Matrix<const T> a, int64_t columns_of_b) {
+bool is_worth_packing(Matrix<const T> a, int64_t columns_of_b) {
   return a.row_stride == 1 && is_scattered(a.transposed()) &&
          columns_of_b > (a.column_stride % 128 == 0 ? lanes<T> : tile_columns<T>);
 }

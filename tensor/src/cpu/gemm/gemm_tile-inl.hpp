@@ -52,7 +52,7 @@ HWY_INLINE void multiply_tile(const Product<T>& tile, int64_t row, int64_t colum
     const int64_t stop = lookahead.is_done() ? 0 : std::max<int64_t>(left - lookahead_period, 0);
     lookahead.step();
     for (; left > stop; --left, a += a_step, b += b_step) {
-      if constexpr (rows <= 4) {  // so low a tile waits for b, not for its arithmetic
+      if constexpr (rows <= 4) {  // with so few rows, loading b is the bottleneck
         for (int v = 0; v <= vectors; ++v) __builtin_prefetch(b + 8 * b_step + v * lanes<T>);
       }
       sums.add_outer_product([&](int r) { return a[r * a_stride]; },

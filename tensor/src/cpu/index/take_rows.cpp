@@ -41,7 +41,7 @@ namespace {
 
 using namespace cpu;
 
-// Shuffled rows lie anywhere in memory, so the processor cannot guess the next by itself.
+// Shuffled rows lie anywhere in memory, so the hardware prefetcher cannot find the next.
 void prefetch_row(const uint8_t* row, int64_t bytes) {
   constexpr int64_t most = 16 * cache_line;
   for (int64_t i = 0; i < std::min(bytes, most); i += cache_line) __builtin_prefetch(row + i);

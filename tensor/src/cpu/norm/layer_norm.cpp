@@ -125,9 +125,9 @@ HWY_INLINE void differentiate(const NormRows<T>& rows, int64_t row, const T* sta
     at.store(gradient + at.load(sums + width), sums + width);
   });
   const T shift = rows.centers ? sum_of_lanes(total) * rows.share : 0;
-  const T slope = sum_of_lanes(along_x) * rows.share * s.scale;
+  const T projection = sum_of_lanes(along_x) * rows.share * s.scale;
   for_each_vector<T>(width, [&](auto at) {
-    at.store((at.load(g) * at.load(rows.weight) - fma(at.load(s.x) - s.mean, slope, shift)) *
+    at.store((at.load(g) * at.load(rows.weight) - fma(at.load(s.x) - s.mean, projection, shift)) *
                  s.derivative,
              dx);
   });

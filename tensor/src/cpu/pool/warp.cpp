@@ -103,9 +103,9 @@ HWY_INLINE Floats blend(Floats from, Floats to, Floats share) {
 
 // Works down strips one vector wide: the spline is evaluated across once a strip, then down.
 template <class Pixel>
-class Warper {
+class WarpKernel {
  public:
-  Warper(int64_t height, int64_t width, int64_t points)
+  WarpKernel(int64_t height, int64_t width, int64_t points)
       : height_(height),
         width_(width),
         points_(points),
@@ -176,9 +176,9 @@ void warp_planes(const Tensor& images, const Tensor& offsets, float* out) {
   const Pixel* in = input<Pixel>(images);
   const float* grids = input<float>(offsets);
   parallel_for(shape[0] * channels, grain_for(6 * area), [&](int64_t begin, int64_t end) {
-    Warper<Pixel> warper(shape[2], shape[3], points);
+    WarpKernel<Pixel> kernel(shape[2], shape[3], points);
     for (int64_t i = begin; i < end; ++i)
-      warper.warp(in + i * area, grids + i / channels * 2 * points * points, out + i * area);
+      kernel.warp(in + i * area, grids + i / channels * 2 * points * points, out + i * area);
   });
 }
 

@@ -37,9 +37,8 @@ class WindowWalk {
     for (int64_t column = 0; column < output_width; ++column) {
       const Range taps =
           steps_within({0, input_width}, axis.source(column, 0), axis.dilation, axis.size);
-      if (stretches_.empty() || stretches_.back().taps != taps)
-        stretches_.push_back({{column, column}, taps});
-      ++stretches_.back().columns.end;
+      if (runs_.empty() || runs_.back().taps != taps) runs_.push_back({{column, column}, taps});
+      ++runs_.back().columns.end;
     }
   }
 
@@ -49,15 +48,15 @@ class WindowWalk {
     const WindowAxis &rows = window_.rows, &columns = window_.columns;
     const int64_t top = rows.source(row, 0);
     const Range down = steps_within(input_rows, top, rows.dilation, rows.size);
-    for (const Stretch& stretch : stretches_) {
-      body(Windows<T>{stretch.columns, list_taps(down, stretch.taps),
+    for (const ColumnRun& run : runs_) {
+      body(Windows<T>{run.columns, list_taps(down, run.taps),
                       (top * input_width_ - columns.padding) * channels_,
                       columns.stride * channels_});
     }
   }
 
  private:
-  struct Stretch {
+  struct ColumnRun {
     Range columns, taps;
   };
 
@@ -79,7 +78,7 @@ class WindowWalk {
 
   Window window_;
   int64_t channels_, input_width_;
-  std::vector<Stretch> stretches_;
+  std::vector<ColumnRun> runs_;
   Range listed_down_{}, listed_across_{};
   std::vector<Tap<T>> taps_;
 };

@@ -28,7 +28,7 @@ void draw_with_replacement(std::span<const double> weights, std::span<int64_t> d
   }
 }
 
-// Each index waits an exponential time at the rate of its weight, and the first to finish win.
+// Draws an exponential variate for each index, at the rate of its weight, and takes the smallest.
 Tensor draw_without_replacement(const Tensor& weights, int64_t samples,
                                 std::optional<RandomStream> stream) {
   using namespace kernels;

@@ -102,8 +102,8 @@ void sort_lines(const T* in, AroundAxis around, int64_t count, bool descending, 
   using Item = ItemOf<T>;
   const int64_t length = around.length, inner = around.inner;
   parallel_for(around.outer * inner, grain_for(32 * length), [&](int64_t begin, int64_t end) {
-    const Tensor room = Tensor::uninitialized({2, length, sizeof(Item)}, DType::u8);
-    Item* items = cpu::output<Item>(room);
+    const Tensor buffer = Tensor::uninitialized({2, length, sizeof(Item)}, DType::u8);
+    Item* items = cpu::output<Item>(buffer);
     for (int64_t line = begin; line < end; ++line) {
       const T* from = in + line / inner * length * inner + line % inner;
       const Item* sorted = descending ? Line<T, true>{from, inner, length}.sorted(count, items)

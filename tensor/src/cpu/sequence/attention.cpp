@@ -83,9 +83,9 @@ struct Block {
 };
 
 template <class T>
-class Attender {
+class AttentionKernel {
  public:
-  explicit Attender(const Attention& a)
+  explicit AttentionKernel(const Attention& a)
       : a_(a),
         query_(a.query),
         key_(a.key),
@@ -149,7 +149,7 @@ class Attender {
     const int64_t heads = a_.query.shape().subrange(0, a_.query.dim() - 2).numel();
     const int64_t depth = a_.query.size(-1), width = a_.value.size(-1);
     const int64_t cost = (queries_ + 8) * keys_ * (depth + width + 64) / 12 + 500;
-    // An odd number of cache lines from row to row keeps a column from crowding one cache set.
+    // An odd number of cache lines from row to row keeps a column out of a single cache set.
     constexpr int64_t line = cache_line / sizeof(T);
     const int64_t stride = (ceil_div(keys_, line) | 1) * line;
     parallel_for(heads, grain_for(cost), [&](int64_t begin, int64_t end) {
@@ -242,19 +242,21 @@ Tensor uninitialized_rows_like(const Tensor& x, int64_t width) {
 
 Tensor attention(const Attention& attention) {
   Tensor result = uninitialized_rows_like(attention.query, attention.value.size(-1));
-  with_floating_type(result.dtype(), [&]<class T>() { Attender<T>(attention).forward(result); });
+  with_floating_type(result.dtype(),
+                     [&]<class T>() { AttentionKernel<T>(attention).forward(result); });
   return result;
 }
 
 void attention_backward(const Attention& attention, const Tensor& g,
                         const AttentionGradients& into) {
-  with_floating_type(g.dtype(), [&]<class T>() { Attender<T>(attention).backward(g, into); });
+  with_floating_type(g.dtype(),
+                     [&]<class T>() { AttentionKernel<T>(attention).backward(g, into); });
 }
 
 Tensor attention_dropout_mask(const Attention& attention) {
   Tensor mask = ones(shape_of_scores(attention), attention.query.dtype());
   with_floating_type(mask.dtype(),
-                     [&]<class T>() { Attender<T>(attention).fill_dropout_mask(mask); });
+                     [&]<class T>() { AttentionKernel<T>(attention).fill_dropout_mask(mask); });
   return mask;
 }
 

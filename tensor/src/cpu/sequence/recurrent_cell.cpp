@@ -38,13 +38,13 @@ void lstm_backward(CellStep<T> s, CellGradients<T> d) {
   for_each_vector<T>(n, [&](auto at) {
     const Vec<T> i = at.load(s.gates), f = at.load(s.gates + n);
     const Vec<T> g = at.load(s.gates + 2 * n), o = at.load(s.gates + 3 * n);
-    const Vec<T> squashed = tanh(at.load(s.next_memory));
+    const Vec<T> tanh_c = tanh(at.load(s.next_memory));
     const Vec<T> dh = at.load(d.h) + at.load(d.output);
-    const Vec<T> dc = fma(dh * o, 1 - squashed * squashed, at.load(d.c));
+    const Vec<T> dc = fma(dh * o, 1 - tanh_c * tanh_c, at.load(d.c));
     at.store(dc * g * i * (1 - i), d.from_input);
     at.store(dc * at.load(s.memory) * f * (1 - f), d.from_input + n);
     at.store(dc * i * (1 - g * g), d.from_input + 2 * n);
-    at.store(dh * squashed * o * (1 - o), d.from_input + 3 * n);
+    at.store(dh * tanh_c * o * (1 - o), d.from_input + 3 * n);
     at.store(dc * f, d.c);
     at.store(0, d.h);
   });
@@ -56,11 +56,11 @@ void gru_forward(CellStep<T> s, const T* from_hidden) {
   T *reset = s.gates, *update = reset + n, *candidate = update + n;
   sigmoid_gates(reset, from_hidden, 2 * n);
   for_each_vector<T>(n, [&](auto at) {
-    const Vec<T> recalled = at.load(from_hidden + 2 * n);
-    const Vec<T> fresh = tanh(fma(at.load(reset), recalled, at.load(candidate)));
-    at.store(recalled, s.next_memory);
-    at.store(fresh, candidate);
-    at.store(fma(at.load(update), at.load(s.h) - fresh, fresh), s.next_h);
+    const Vec<T> hidden_term = at.load(from_hidden + 2 * n);
+    const Vec<T> new_gate = tanh(fma(at.load(reset), hidden_term, at.load(candidate)));
+    at.store(hidden_term, s.next_memory);
+    at.store(new_gate, candidate);
+    at.store(fma(at.load(update), at.load(s.h) - new_gate, new_gate), s.next_h);
   });
 }
 
@@ -68,17 +68,18 @@ template <class T>
 void gru_backward(CellStep<T> s, CellGradients<T> d) {
   const int64_t n = s.width;
   for_each_vector<T>(n, [&](auto at) {
-    const Vec<T> r = at.load(s.gates), z = at.load(s.gates + n), fresh = at.load(s.gates + 2 * n);
+    const Vec<T> r = at.load(s.gates), z = at.load(s.gates + n),
+                 new_gate = at.load(s.gates + 2 * n);
     const Vec<T> dh = at.load(d.h) + at.load(d.output);
-    const Vec<T> d_fresh = dh * (1 - z) * (1 - fresh * fresh);
-    const Vec<T> d_reset = d_fresh * at.load(s.next_memory) * r * (1 - r);
-    const Vec<T> d_update = dh * (at.load(s.h) - fresh) * z * (1 - z);
+    const Vec<T> d_new_gate = dh * (1 - z) * (1 - new_gate * new_gate);
+    const Vec<T> d_reset = d_new_gate * at.load(s.next_memory) * r * (1 - r);
+    const Vec<T> d_update = dh * (at.load(s.h) - new_gate) * z * (1 - z);
     for (T* gates : {d.from_input, d.from_hidden}) {
       at.store(d_reset, gates);
       at.store(d_update, gates + n);
     }
-    at.store(d_fresh, d.from_input + 2 * n);
-    at.store(d_fresh * r, d.from_hidden + 2 * n);
+    at.store(d_new_gate, d.from_input + 2 * n);
+    at.store(d_new_gate * r, d.from_hidden + 2 * n);
     at.store(dh * z, d.h);
   });
 }

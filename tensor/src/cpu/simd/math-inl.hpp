@@ -167,9 +167,9 @@ HWY_INLINE Vec<T> cos(Vec<T> x) {
 }
 
 /// erfc(|x|) to rounding, given exp(-x²): a Chebyshev fit of what that factor leaves.
-HWY_INLINE Vec<double> erfc_of_magnitude(Vec<double> x, Vec<double> bell) {
+HWY_INLINE Vec<double> erfc_of_magnitude(Vec<double> x, Vec<double> gaussian) {
   const Vec<double> t = 3 / (3 + abs(x));
-  return bell * t *
+  return gaussian * t *
          polynomial(fma(t, 2, -1), 0.3580023023627799, 0.2944648177232946, 0.19674278570136688,
                     0.1034890873001846, 0.03984258709579048, 0.008942411541641724,
                     -0.0004041388764543567, -0.0010113540025962042, -0.00018276988771467035,
@@ -181,9 +181,9 @@ HWY_INLINE Vec<double> erfc_of_magnitude(Vec<double> x, Vec<double> bell) {
 }
 
 /// erfc(|x|) to within 1.5e-7 (Abramowitz and Stegun, 7.1.26), given exp(-x²).
-HWY_INLINE Vec<float> erfc_of_magnitude(Vec<float> x, Vec<float> bell) {
+HWY_INLINE Vec<float> erfc_of_magnitude(Vec<float> x, Vec<float> gaussian) {
   const Vec<float> t = 1 / fma(abs(x), 0.3275911, 1);
-  return bell * t *
+  return gaussian * t *
          polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429);
 }
 
@@ -203,7 +203,7 @@ HWY_INLINE Vec<T> erf(Vec<T> x) {
 }
 
 /// exp(-x² / 2) to within the rounding of x², or 0 below 2⁻¹¹⁰. That is quicker than `exp`.
-HWY_INLINE Vec<float> bell_curve(Vec<float> x) {
+HWY_INLINE Vec<float> gaussian_of(Vec<float> x) {
   const Vec<float> exponent = x * x * (-std::numbers::log2e / 2);
   constexpr float rounder =
       0x1.8p23F + 127;  // leaves the whole part and its bias in the lowest bits
@@ -215,15 +215,15 @@ HWY_INLINE Vec<float> bell_curve(Vec<float> x) {
   return select(exponent < -110, 0, rest * hn::BitCast(Tag<float>(), power_of_two));
 }
 
-HWY_INLINE Vec<double> bell_curve(Vec<double> x) { return exp(x * x * -0.5); }
+HWY_INLINE Vec<double> gaussian_of(Vec<double> x) { return exp(x * x * -0.5); }
 
 /// The standard normal distribution's density, and the probability that lies below x.
 template <class T>
 struct Normal {
   HWY_INLINE explicit Normal(Vec<T> x) {
-    const Vec<T> bell = bell_curve(x);
-    density = bell * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
-    const Vec<T> tail = 0.5 * erfc_of_magnitude(x * (std::numbers::sqrt2 / 2), bell);
+    const Vec<T> gaussian = gaussian_of(x);
+    density = gaussian * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+    const Vec<T> tail = 0.5 * erfc_of_magnitude(x * (std::numbers::sqrt2 / 2), gaussian);
     below = select(x < 0, tail, 1 - tail);
   }
   Vec<T> density, below;

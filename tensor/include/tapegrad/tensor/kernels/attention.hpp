@@ -18,8 +18,8 @@ struct Attention {
   int64_t first_head = 0;  ///< for dropout, where these lie among the heads of a larger batch
 };
 
-/// Room for a tensor like `x` but with `width` columns, whose rows are packed and whose other axes
-/// lie in memory as those of `x` do. Heads that were split by a view can then be merged by one.
+/// An uninitialised tensor like `x`, but with `width` columns. Its rows are packed and its other
+/// axes lie in memory as those of `x` do, so heads that were split by a view can be merged by one.
 Tensor uninitialized_rows_like(const Tensor& x, int64_t width);
 
 /// [..., L, V], laid out like the query. A query that may see no key gives zeros.
