@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/linger_time.hpp"
 #include "support/testing.hpp"
 
 using namespace std::chrono_literals;
@@ -116,4 +117,21 @@ TEST_CASE("long ops are shared, however long the pauses and whatever comes betwe
     shared += load.count_shared(1, 2ms, 300us);
   }
   CHECK(shared >= 99);
+}
+
+TEST_CASE("a worker lingers through the pauses of a burst, and not for long after it") {
+  LingerTime linger;
+  const auto run_burst = [&](std::chrono::microseconds longest_pause) {
+    for (const auto pause : {3us, longest_pause, 3us}) linger.note_pause(pause);
+    linger.note_pause(1ms);
+  };
+  run_burst(5us);
+  CHECK(linger.get() == 20us);
+  run_burst(60us);
+  CHECK(linger.get() == 120us);
+  linger.note_pause(250us);
+  CHECK(linger.get() == 200us);
+  run_burst(5us);
+  run_burst(5us);
+  CHECK(linger.get() == 20us);
 }

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "runtime/lifetime.hpp"
+#include "runtime/linger_time.hpp"
 
 namespace tapegrad {
 namespace {
@@ -40,7 +41,7 @@ bool spin_for(const Condition& condition) {
 
 // Between spins, it yields the core to other threads. False if time ran out.
 template <class Condition>
-bool wait_for(const Condition& condition, std::chrono::microseconds timeout) {
+bool wait_for(const Condition& condition, Clock::duration timeout) {
   if (spin_for(condition)) return true;
   const auto deadline = Clock::now() + timeout;
   do {
@@ -142,6 +143,7 @@ class ThreadPool::WorkerSlot {
 
  private:
   bool is_done() const { return done_ == latest_; }
+  bool has_task() const { return posted_ > claimed_; }
   bool occupy() { return !has_worker_ && !has_worker_.exchange(true); }
 
   bool claim(uint64_t number) {
@@ -154,14 +156,23 @@ class ThreadPool::WorkerSlot {
     done_.store(number, std::memory_order_release);
   }
 
+  bool await_task() {
+    const auto is_posted = [this] { return has_task(); };
+    if (spin_for(is_posted)) return true;
+    idle_since_ = Clock::now();
+    if (!wait_for(is_posted, linger_.get())) return false;
+    linger_.note_pause(Clock::now() - idle_since_);
+    return true;
+  }
+
   // The worker's loop. It also runs the program's own oneTBB tasks, so it gets its mode back.
   void poll() {
-    constexpr std::chrono::microseconds lingering{200};
-    const auto has_task = [this] { return posted_ > claimed_; };
+    const std::lock_guard lock(polling_);  // the last worker may not have left yet
+    linger_.note_pause(Clock::now() - idle_since_);
     const ThreadMode own_mode = ThreadMode::of_this_thread();
     ThreadMode mode = own_mode;
     do {
-      while (wait_for(has_task, lingering)) {
+      while (await_task()) {
         const uint64_t number = posted_;
         if (!claim(number)) continue;
         if (mode != mode_) (mode = mode_).apply();
@@ -169,7 +180,7 @@ class ThreadPool::WorkerSlot {
       }
       has_worker_ = false;
       // Check again: a task may have been posted while this worker was leaving.
-    } while (spin_for(has_task) && occupy());
+    } while (spin_for([this] { return has_task(); }) && occupy());
     own_mode.apply();
   }
 
@@ -182,6 +193,9 @@ class ThreadPool::WorkerSlot {
   alignas(128) std::atomic<bool> has_worker_ = false;
   uint64_t latest_ = 0;  // this and the next are the caller's alone
   bool was_prompt_ = false;
+  alignas(128) std::mutex polling_;  // guards the next two
+  LingerTime linger_;
+  Clock::time_point idle_since_;
 };
 
 ThreadPool::ThreadPool(int threads, std::unique_ptr<Workers> workers)
