@@ -162,6 +162,7 @@ TEST_CASE("each loop over a loader is a new epoch of every sample") {
 TEST_CASE("a loader's position decides its batches, whatever the threads") {
   const Dataset samples = numbered_images(1300);
   LoaderOptions options{.batch_size = 600, .shuffle = true, .augment = Augmentation{.elastic = 1}};
+  const ForcedSharing sharing;
   DataLoader original(samples, options);
   one_epoch(original);
   const LoaderPosition start = original.position();

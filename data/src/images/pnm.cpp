@@ -104,7 +104,7 @@ Raster decode_pnm(std::string_view bytes) {
   check_claimed_size(raster.height, raster.width, bytes.size(), is_bitmap ? 8 : 1);
   raster.pixels.reset(
       static_cast<uint8_t*>(std::malloc(raster.height * raster.width * raster.channels)));
-  if (!raster.pixels) fail(image_op, "out of memory");
+  if (!raster.pixels) throw std::bad_alloc();
   (is_bitmap ? read_bits : read_samples)(scanner, as_text, raster);
   return raster;
 }

@@ -1,7 +1,9 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
+#include <new>
 
 #include "images/jpeg.hpp"
 #include "images/raster.hpp"
@@ -106,8 +108,10 @@ Raster decode_with_stb(std::string_view bytes, int64_t densest) {
   Raster raster;
   // stb converts a JPEG's colours in vectors only if it may write four channels.
   raster.is_padded = is_jpeg(bytes) && channels == 3;
+  errno = 0;
   raster.pixels.reset(stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels,
                                                raster.is_padded ? 4 : 0));
+  if (!raster.pixels && errno == ENOMEM) throw std::bad_alloc();
   if (source.ran_out) fail(image_op, "it is cut short");
   if (!raster.pixels) {
     const char* reason = stbi_failure_reason();
@@ -123,7 +127,7 @@ std::string encode_with_stb(const uint8_t* pixels, int height, int width, int ch
   int size = 0;
   const std::unique_ptr<uint8_t, Raster::Free> png(
       stbi_write_png_to_mem(pixels, 0, width, height, channels, &size));
-  if (!png) fail("save_png", "out of memory");
+  if (!png) throw std::bad_alloc();
   return {png.get(), png.get() + size};
 }
 

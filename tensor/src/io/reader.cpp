@@ -69,7 +69,7 @@ void Reader::start_inflating(bool is_gzip) {
   inflater_.reset(
       new Inflater{.is_gzip = is_gzip, .most_bytes_left = source_->size * best_deflate_ratio});
   if (inflateInit2(&inflater_->stream, is_gzip ? 16 + MAX_WBITS : -MAX_WBITS) != Z_OK)
-    refuse("out of memory");
+    throw std::bad_alloc();
 }
 
 uint64_t Reader::remaining() const {
@@ -109,6 +109,7 @@ size_t Reader::read_inflated(std::span<char> out) {
     stream.next_out = reinterpret_cast<Bytef*>(out.data() + done);
     stream.avail_out = room;
     const int status = ::inflate(&stream, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     done += room - stream.avail_out;
     inflater.after_member = status == Z_STREAM_END;
     if (inflater.after_member) {
