@@ -7,10 +7,10 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
-#include <charconv>
 #include <csignal>
 
 #include "common/exit_status.hpp"
+#include "common/flag_values.hpp"
 #include "common/images.hpp"
 #include "common/optimizers.hpp"
 #include "common/recipe.hpp"
@@ -23,7 +23,7 @@
 namespace digits {
 namespace {
 
-constexpr const char* data_help = "IDX folder, CSV, class folders, mnist or bundled";
+constexpr const char* data_help = "IDX folder, CSV, .npz, class folders, mnist or bundled";
 
 /// Puts after a flag only the kind of its value.
 struct PlainHelp : CLI::Formatter {
@@ -40,7 +40,7 @@ void offer(CLI::Option* option, const std::vector<std::string>& choices) {
 /// What the command line said, and how the command went.
 struct Invocation {
   TrainOptions train;
-  Json recipe_flags = Json::object();
+  Json flags = Json::object();  ///< those of a recipe or a file that were given
   EvalOptions eval;
   PredictOptions predict;
   CompareOptions compare;
@@ -48,98 +48,118 @@ struct Invocation {
   int status = 0;
 };
 
-int64_t parse_count(const std::string& flag, std::string_view text, const char* other_word) {
-  int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error == std::errc() && end == text.data() + text.size() && count > 0) return count;
-  throw CLI::ValidationError(
-      flag, fmt::format("\"{}\" is neither a positive whole number nor \"{}\"", text, other_word));
-}
-
-Json parse_widths(const std::string& flag, const std::string& text) {
-  Json widths = Json::array();
-  if (text == "none") return widths;
-  for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
-    end = std::min(text.find(',', start), text.size());
-    widths.push_back(parse_count(flag, text.substr(start, end - start), "none"));
-  }
-  return widths;
-}
-
-Json parse_batch_size(const std::string& flag, const std::string& text) {
-  return text == "full" ? full_batch : parse_count(flag, text, "full");
-}
-
-Json parse_source(const std::string& /*flag*/, const std::string& text) {
-  return absolute_source(text);
-}
-
-/// Adds flags that change the recipe. Only those that are given are noted, so that they can
+/// Adds the flags of a recipe or a file. Only those that are given are noted, so that they can
 /// override a preset, and be checked against a run that is resumed.
-struct RecipeFlags {
+struct NotedFlags {
   CLI::App& command;
   Json& given;
   std::string group{};
 
-  template <class T>
-  CLI::Option* add(const std::string& flag, const char* kind, const std::string& help,
-                   const std::function<Json(const std::string&, const T&)>& parse = {}) const {
+  CLI::Option* add(
+      const std::string& flag, const char* kind, const std::string& help,
+      const std::function<Json(const std::string&, const std::string&)>& parse = {}) const {
     std::string field = flag.substr(2);
     std::ranges::replace(field, '-', '_');
-    const auto note = [&given = given, flag, field, parse](const T& value) {
+    const auto note = [&given = given, flag, field, parse](const std::string& value) {
       given[field] = parse ? parse(flag, value) : Json(value);
     };
-    return command.add_option_function<T>(flag, note, help)->type_name(kind)->group(group);
+    return command.add_option_function<std::string>(flag, note, help)
+        ->type_name(kind)
+        ->group(group);
+  }
+
+  template <class T>
+  void number(const std::string& flag, const char* kind, const std::string& help) const {
+    add(flag, kind, help, parse_number<T>);
   }
 
   void choice(const std::string& flag, const std::vector<std::string>& names,
               const std::string& help) const {
-    offer(add<std::string>(flag, "", help), names);
+    offer(add(flag, "", help), names);
   }
 };
 
+void add_file_flags(CLI::App& command, Json& given) {
+  const NotedFlags flags{command, given, "Layout of a data file, where the file does not tell"};
+  CLI::Option* label = flags.add("--label", "HEADING", "The column of labels", parse_heading);
+  flags.add("--label-column", "N", "Or its place: 0 is the first, -1 the last", parse_column)
+      ->excludes(label);
+  flags.add("--separator", "CHAR|tab|space", "What parts the cells", parse_separator);
+  flags.add("--header", "yes|no", "Whether the first row holds headings", parse_yes_or_no);
+  flags.add("--pixel-range", "LOW,HIGH", "The values of black and white", parse_range);
+  flags.add("--transposed", "yes|no", "Whether pixels are stored column by column",
+            parse_yes_or_no);
+}
+
 void add_recipe_flags(CLI::App& command, Json& given) {
-  using Text = std::string;
-  RecipeFlags flags{command, given, "Data"};
-  flags.add<Text>("--data", "PATH", fmt::format("{} [bundled]", data_help), parse_source);
-  flags.choice("--prepare", preparation_names(), "How pictures become inputs [handwriting]");
+  NotedFlags flags{command, given, "Data"};
+  flags.add("--data", "PATH", fmt::format("{} [bundled]", data_help), parse_source);
+  flags.choice("--prepare", preparation_names(), "How image files become inputs [handwriting]");
   flags.choice("--augment", augmentation_names(), "Random distortion of each image [affine]");
-  flags.add<double>("--validation", "FRACTION", "Hold out this much, to score each epoch on [0]");
+  flags.number<double>("--validation", "FRACTION",
+                       "Hold out this much, to score each epoch on [0]");
 
   flags.group = "Model";
   flags.choice("--preset", {"default", "best"}, "A whole recipe; other flags override its parts");
   flags.choice("--model", {"mlp", "cnn"}, "Fully connected, or convolutional [mlp]");
-  flags.add<Text>("--hidden", "N,N,...", "Hidden layers, or \"none\" [512,256]", parse_widths);
-  flags.add<Text>("--channels", "N,N,...", "A CNN's convolution blocks", parse_widths);
-  flags.add<int64_t>("--kernel", "N", "The side of a CNN's kernels");
-  flags.add<double>("--dropout", "P", "Dropout after each hidden layer [0]");
+  flags.add("--hidden", "N,N,...", "Hidden layers, or \"none\" [512,256]", parse_widths);
+  flags.add("--channels", "N,N,...", "A CNN's convolution blocks", parse_widths);
+  flags.number<int64_t>("--kernel", "N", "The side of a CNN's kernels");
+  flags.number<double>("--dropout", "P", "Dropout after each hidden layer [0]");
 
   flags.group = "Training";
   flags.choice("--optimizer", optimizer_names(), "The update rule [adamw]");
-  flags.add<double>("--lr", "X", "The learning rate [one that suits the optimizer]");
-  flags.add<double>("--weight-decay", "X",
-                    "Pull of the weights towards 0 [0.01 for adamw, else 0]");
-  flags.add<Text>("--batch-size", "N|full", "Images in each step [128]", parse_batch_size);
-  flags.add<int64_t>("--epochs", "N", "Passes over the data [20; more if it makes few batches]");
+  flags.number<double>("--lr", "X", "The learning rate [one that suits the optimizer]");
+  flags.number<double>("--weight-decay", "X",
+                       "Pull of the weights towards 0 [0.01 for adamw, else 0]");
+  flags.add("--batch-size", "N|full", "Images in each step [128]", parse_batch_size);
+  flags.number<int64_t>("--epochs", "N", "Passes over the data [20; more if it makes few batches]");
   flags.choice("--schedule", schedule_names(), "How the rate changes [cosine]");
-  flags.add<double>("--warmup", "FRACTION", "The share of the steps in which the rate rises [0]");
-  flags.add<double>("--label-smoothing", "X", "The share of a label spread over all classes [0]");
-  flags.add<int64_t>("--patience", "N", "Stop after N epochs without a better validation accuracy");
-  flags.add<int64_t>("--seed", "N", "One seed gives one model, at any thread count [0]");
+  flags.number<double>("--warmup", "FRACTION",
+                       "The share of the steps in which the rate rises [0]");
+  flags.number<double>("--label-smoothing", "X",
+                       "The share of a label spread over all classes [0]");
+  flags.number<int64_t>("--patience", "N",
+                        "Stop after N epochs without a better validation accuracy");
+  flags.number<int64_t>("--seed", "N", "One seed gives one model, at any thread count [0]");
+}
+
+template <class T>
+void add_number(CLI::App& command, const std::string& flag, const char* kind, T& number,
+                const char* help) {
+  const auto note = [&number, flag](const std::string& text) {
+    number = parse_number<T>(flag, text);
+  };
+  command.add_option_function<std::string>(flag, note, help)->type_name(kind);
+}
+
+// An empty word, as a misspelt shell variable gives, must not stand for the newest run.
+void add_path(CLI::App& command, const std::string& flag, const char* kind,
+              std::filesystem::path& path, const char* help) {
+  const auto note = [&path, flag](const std::string& text) {
+    if (text.empty()) throw BadValue(flag, "the path is empty");
+    path = text;
+  };
+  command.add_option_function<std::string>(flag, note, help)->type_name(kind);
+}
+
+void use_threads(const std::string& text) {
+  const auto count = parse_number<int64_t>("--threads", text);
+  if (count < 1 || count > 4096) throw BadValue("--threads", "must be from 1 to 4096");
+  set_num_threads(static_cast<int>(count));
 }
 
 CLI::App& add_command(CLI::App& app, const char* name, const char* help, bool& json) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.add_flag("--json", json, "Print only JSON on stdout, an object a line");
-  command.add_option_function<int>("--threads", set_num_threads, "Threads to use [every core]")
-      ->type_name("N")
-      ->check(CLI::Range(1, 4096).description(""));
+  command.add_option_function<std::string>("--threads", use_threads, "Threads to use [every core]")
+      ->type_name("N");
   return command;
 }
 
 void add_weights_flag(CLI::App& command, std::filesystem::path& weights) {
-  command.add_option("--weights", weights, "A model, or the folder of its run [the newest run]")
-      ->type_name("FILE");
+  add_path(command, "--weights", "FILE", weights,
+           "A model, or the folder of its run [the newest run]");
 }
 
 void add_data_flag(CLI::App& command, std::string& data, const char* usual) {
@@ -152,16 +172,16 @@ void add_data_flag(CLI::App& command, std::string& data, const char* usual) {
 void add_train(CLI::App& app, Invocation& call) {
   TrainOptions& options = call.train;
   CLI::App& command = add_command(app, "train", "Train a classifier", options.json);
-  command.add_option("--out", options.out, "The folder of the run [a new one under runs/]")
-      ->type_name("DIR");
+  add_path(command, "--out", "DIR", options.out, "The folder of the run [a new one under runs/]");
   CLI::Option* resume =
       command.add_flag("--resume", options.resume, "Go on with the run in --out, or the newest");
   command.add_flag("--overwrite", options.overwrite, "Replace the run in --out")->excludes(resume);
-  command.add_option("--checkpoint-every", options.checkpoint_every, "Time between saves [10]")
-      ->type_name("SECONDS");
-  add_recipe_flags(command, call.recipe_flags);
+  add_number(command, "--checkpoint-every", "SECONDS", options.checkpoint_every,
+             "Time between saves [10]");
+  add_recipe_flags(command, call.flags);
+  add_file_flags(command, call.flags);
   command.footer("Defaults are in brackets; --model cnn and --preset best bring their own.");
-  command.callback([&] { call.status = train(options, call.recipe_flags); });
+  command.callback([&] { call.status = train(options, call.flags); });
 }
 
 void add_eval(CLI::App& app, Invocation& call) {
@@ -169,12 +189,13 @@ void add_eval(CLI::App& app, Invocation& call) {
   CLI::App& command = add_command(app, "eval", "Measure a model's accuracy", options.json);
   add_weights_flag(command, options.weights);
   add_data_flag(command, options.data, "the data of its run");
-  command.callback([&] { call.status = eval(options); });
+  add_file_flags(command, call.flags);
+  command.callback([&] { call.status = eval(options, call.flags); });
 }
 
 void add_predict(CLI::App& app, Invocation& call) {
   PredictOptions& options = call.predict;
-  CLI::App& command = add_command(app, "predict", "Read the digits in pictures", options.json);
+  CLI::App& command = add_command(app, "predict", "Read the digits in images", options.json);
   command
       .add_option("IMAGE", options.images, "Photos, scans or drawings: PNG, JPEG, BMP, GIF, PNM")
       ->type_name("")
@@ -182,12 +203,12 @@ void add_predict(CLI::App& app, Invocation& call) {
   add_weights_flag(command, options.weights);
   CLI::Option* multi = command.add_flag("--multi", options.multi, "Read a row of separate digits");
   CLI::Option* prepare = command.add_option("--prepare", options.prepare,
-                                            "How pictures become inputs [as in training]");
+                                            "How image files become inputs [as in training]");
   offer(prepare->excludes(multi), preparation_names());
-  command.add_option("--top", options.top, "How many guesses to list [3]")->type_name("N");
+  add_number(command, "--top", "N", options.top, "How many guesses to list [3]");
   command.add_flag("--show", options.show, "Draw what the network saw");
-  command.add_option("--save-inputs", options.save_inputs, "Save what the network saw, as PNG")
-      ->type_name("DIR");
+  add_path(command, "--save-inputs", "DIR", options.save_inputs,
+           "Save what the network saw, as PNG");
   command.callback([&] { call.status = predict(options); });
 }
 
@@ -196,9 +217,13 @@ void add_compare(CLI::App& app, Invocation& call) {
   CLI::App& command =
       add_command(app, "compare", "Race optimizers and batch sizes in a report", options.json);
   add_data_flag(command, options.data, "bundled");
-  command.add_option("--out", options.out, "The folder for report.html [a new one under runs/]")
-      ->type_name("DIR");
-  command.callback([&] { compare(options); });
+  add_path(command, "--out", "DIR", options.out,
+           "The folder for report.html [a new one under runs/]");
+  add_file_flags(command, call.flags);
+  command.callback([&] {
+    options.file.update(call.flags);
+    compare(options);
+  });
 }
 
 void add_download(CLI::App& app, Invocation& call) {
@@ -210,6 +235,11 @@ void add_download(CLI::App& app, Invocation& call) {
     print_line(fmt::format("MNIST is in {}", printable(mnist_folder().string())));
     print_line("train on it with: digits train --data mnist");
   });
+}
+
+int refuse_usage(const std::exception& error) {
+  print_error(fmt::format("{} (see --help)", error.what()));
+  return exit_bad_usage;
 }
 
 int run(int argc, char** argv) {
@@ -238,8 +268,9 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    print_error(fmt::format("{} (see --help)", error.what()));
-    return exit_bad_usage;
+    return refuse_usage(error);
+  } catch (const BadValue& error) {
+    return refuse_usage(error);
   }
   if (!app.get_subcommands().empty()) return call.status;
   std::fputs(app.help().c_str(), stderr);
@@ -256,7 +287,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     digits::print_error("out of memory; try smaller batches, layers or data");
   } catch (const std::exception& error) {
-    digits::print_error(error.what());
+    digits::print_error(digits::with_flag_names(error.what()));
   }
   return digits::exit_failed;
 }

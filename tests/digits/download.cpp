@@ -60,9 +60,9 @@ class Mirror {
   std::thread server_;
 };
 
-std::string reply(int status, const std::string& body = "") {
-  return fmt::format("HTTP/1.1 {} -\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}", status,
-                     body.size(), body);
+std::string reply(int status, const std::string& body = "", const std::string& header = "") {
+  return fmt::format("HTTP/1.1 {} -\r\n{}Content-Length: {}\r\nConnection: close\r\n\r\n{}", status,
+                     header, body.size(), body);
 }
 
 // "abc", whose digest is the first example of the SHA-256 standard, and `printf abc | gzip -n`.
@@ -71,7 +71,7 @@ constexpr std::array abc{
 const std::string packed_abc =
     "\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b\x4c\x4a\x06\0\xc2\x41\x24\x35\x03\0\0\0"s;
 
-constexpr Retries without_waiting{.first_wait = {}};
+const Retries without_waiting{.first_wait = {}};
 
 }  // namespace
 
@@ -93,10 +93,33 @@ TEST_CASE("a download is tried again until it is right, and then not repeated") 
   CHECK(here.read("cache/abc") == "abc");
 }
 
+TEST_CASE("a download may come in several gzip members, and padded") {
+  // `printf ab | gzip -n` and `printf c | gzip -n`.
+  const std::string members =
+      "\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b\x4c\x02\0\x6d\x48\x83\x9e\x02\0\0\0"s
+      "\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b\x06\0\x6f\xdf\xb9\x06\x01\0\0\0"s;
+  const Mirror mirror({reply(200, members + std::string(GENERATE(0, 100), '\0'))});
+  const Workplace here;
+  download(mirror.url(), abc, here / "cache", without_waiting);
+  CHECK(here.read("cache/abc") == "abc");
+}
+
+TEST_CASE("a download waits as long as the server asks") {
+  const Mirror mirror({reply(429, "", "Retry-After: 7\r\n"), reply(503),
+                       reply(503, "", "Retry-After: Thu, 01 Jan 1998 00:00:00 GMT\r\n"),
+                       reply(200, packed_abc)});
+  std::vector<int64_t> waits;
+  const auto note = [&](std::chrono::milliseconds time) { waits.push_back(time.count()); };
+  download(mirror.url(), abc, Workplace() / "cache", {.sleep = note});
+  CHECK(waits == std::vector<int64_t>{7000, 1000, 2000});
+}
+
 TEST_CASE("a download that fails says why, and writes nothing") {
   const auto [answer, cause, attempts] = GENERATE(table<std::string, std::string, size_t>({
       {reply(404), "answered 404", 1},
       {reply(500), "answered 500", 4},
+      {reply(429, "", "Retry-After: 3600\r\n"), "wait 3600 seconds", 1},
+      {reply(503, "", "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT\r\n"), "asks to wait", 1},
       {reply(200, "something else"), "digest", 4},
       {reply(200, std::string(1 << 17, 'x')), "too large", 1},
   }));

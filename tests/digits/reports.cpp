@@ -25,7 +25,7 @@ Sweep sweep_towards(double guess, double peak, double limit = 1e9) {
   });
 }
 
-/// Three classes of 4 by 4 pictures, each brighter than the last.
+/// Three classes of 4 by 4 images, each brighter than the last.
 data::Dataset shades(int64_t size, uint64_t seed) {
   const Tensor labels = randint(0, 3, {size}, RandomStream(seed));
   const Tensor noise = rand({size, 1, 4, 4}, DType::f32, RandomStream(seed + 1));

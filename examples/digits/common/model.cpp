@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "common/output.hpp"
+#include "common/file_flags.hpp"
 
 namespace digits {
 
@@ -17,6 +17,8 @@ namespace {
 
 constexpr const char* architecture_key = "architecture";
 constexpr const char* data_key = "trained_on";
+constexpr const char* images_key = "training_images";
+constexpr const char* format_key = "input_format";
 constexpr int64_t most_weights = int64_t{1} << 28;
 
 /// The most weights that a network may have, and what to say of more.
@@ -74,6 +76,33 @@ Architecture read_architecture(const TensorFile& file, const std::string& path) 
   }
 }
 
+std::string format_as_text(const TrainingRecord& record) {
+  Json fields = FileFlags{.pixel_range = record.format.pixel_range, .transposed = record.transposed}
+                    .as_json();
+  fields["label"] = record.format.label;
+  fields["columns"] = record.format.columns;
+  fields["frame"] = record.style.frame;
+  fields["dark_ink"] = record.style.dark_ink;
+  return to_text(fields);
+}
+
+TrainingRecord read_training_record(TensorFile& file, const std::string& path) {
+  TrainingRecord record{file.metadata[data_key], file.metadata[images_key]};
+  if (!file.metadata.contains(format_key)) return record;
+  try {
+    const Json fields = Json::parse(file.metadata.at(format_key));
+    FileFlags flags;
+    flags.update(fields);
+    record.format = {fields.at("columns").get<std::vector<std::string>>(), flags.pixel_range,
+                     flags.label};
+    record.transposed = flags.transposed;
+    record.style = {fields.at("frame").get<int64_t>(), fields.at("dark_ink").get<bool>()};
+    return record;
+  } catch (const Json::exception& error) {
+    fail(path, "its input format cannot be read: {}", error.what());
+  }
+}
+
 nn::Sequential build_within(const Budget& budget, const Architecture& architecture) {
   Builder builder(architecture.input, budget);
   for (const int64_t channels : architecture.channels) {
@@ -114,14 +143,17 @@ std::string describe(const Architecture& architecture) {
 
 void save_model(const Model& model, const std::filesystem::path& path) {
   nn::save(model.network, path,
-           {{architecture_key, to_text(model.architecture)}, {data_key, model.trained_on}});
+           {{architecture_key, to_text(model.architecture)},
+            {data_key, model.trained_on.fingerprint},
+            {images_key, model.trained_on.images},
+            {format_key, format_as_text(model.trained_on)}});
 }
 
 Model load_model(const std::filesystem::path& path) {
   TensorFile file = load_safetensors(path);
   const Architecture architecture = read_architecture(file, path.string());
   Model model{architecture, build_within(budget_of(file, path.string()), architecture),
-              file.metadata[data_key]};
+              read_training_record(file, path.string())};
   nn::load_state(model.network, file.tensors);
   model.network.eval();
   return model;

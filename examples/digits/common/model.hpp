@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "common/digit_style.hpp"
+
 namespace digits {
 
 using namespace tapegrad;
@@ -17,7 +19,7 @@ struct Architecture {
   std::vector<int64_t> hidden{};  ///< the widths of the fully connected layers
   double dropout = 0;
   data::ClassNames classes{};
-  std::string prepare = "handwriting";  ///< how a picture becomes an input
+  std::string prepare = "handwriting";  ///< how an image file becomes an input
 };
 
 /// A network with fresh weights, drawn from the global generator.
@@ -26,10 +28,22 @@ nn::Sequential build_network(const Architecture& architecture);
 /// Such as "MLP 784-512-256-10".
 std::string describe(const Architecture& architecture);
 
+/// What a model knows of its training data. It is saved with the weights too.
+struct TrainingRecord {
+  std::string fingerprint{};
+  std::string images{};  ///< the `image_digests` of the training part
+  data::InputFormat format{};
+  std::optional<bool> transposed{};  ///< the flag, if it was given
+  DigitStyle style{};
+};
+
 struct Model {
   Architecture architecture;
   nn::Sequential network;
-  std::string trained_on{};  ///< the fingerprint of its data
+  TrainingRecord trained_on{};
+
+  /// Whether it has only a fingerprint, of the kind that format_1.hpp describes.
+  bool is_of_format_1() const { return trained_on.images.empty(); }
 };
 
 void save_model(const Model& model, const std::filesystem::path& path);

@@ -16,6 +16,15 @@ std::string to_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string as_utf8(const std::string& text) {
+  if (Json::parse(to_text(text)) == text) return text;
+  std::string spelt;
+  for (const unsigned char byte : text) {
+    spelt += byte < 0x80 ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  }
+  return spelt;
+}
+
 void print_line(std::string_view line) {
   std::fwrite(line.data(), 1, line.size(), stdout);
   std::fputc('\n', stdout);

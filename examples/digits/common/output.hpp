@@ -13,6 +13,9 @@ using Json = nlohmann::json;
 /// JSON text, with a replacement character for bytes that are not UTF-8, as a file name may have.
 std::string to_text(const Json& value, int indent = -1);
 
+/// `text` if it is UTF-8. Otherwise each byte beyond ASCII is spelt out, as in `caf\xe9`.
+std::string as_utf8(const std::string& text);
+
 /// One line on stdout.
 void print_line(std::string_view line);
 void print_json(const Json& object);

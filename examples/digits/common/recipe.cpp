@@ -15,7 +15,7 @@ namespace digits {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, preset, model, channels, kernel, hidden, dropout,
                                    optimizer, lr, weight_decay, batch_size, epochs, schedule,
                                    warmup, label_smoothing, augment, data, prepare, validation,
-                                   patience, seed, epochs_are_final)
+                                   patience, seed, epochs_are_final, format)
 
 namespace {
 
@@ -59,9 +59,16 @@ void check(const Recipe& r) {
   if (r.model == "cnn" && r.channels.empty()) fail("--channels", "a CNN needs at least one block");
 }
 
-std::string flag_of(std::string field) {
-  std::ranges::replace(field, '_', '-');
-  return "--" + field;
+Json fields_of(const Recipe& recipe) {
+  Json fields = recipe;
+  fields.update(recipe.file.as_json());
+  return fields;
+}
+
+Recipe from_fields(const Json& fields) {
+  auto recipe = fields.get<Recipe>();
+  recipe.file.update(fields);
+  return recipe;
 }
 
 std::string as_typed(std::string_view field, const Json& value) {
@@ -87,7 +94,7 @@ Recipe make_recipe(const Json& flags) {
   }
   Json merged = preset;
   merged.update(flags);
-  auto recipe = merged.get<Recipe>();
+  Recipe recipe = from_fields(merged);
   if (recipe.lr == 0 && !flags.contains("lr")) {
     recipe.lr = default_rate(recipe.optimizer, batch_size_for(recipe, INT64_MAX));
   }
@@ -97,8 +104,12 @@ Recipe make_recipe(const Json& flags) {
 }
 
 void require_same(const Recipe& recipe, const Json& flags) {
-  const Json saved = recipe;
+  const Json saved = fields_of(recipe);
   for (const auto& flag : flags.items()) {
+    if (!saved.contains(flag.key())) {
+      fail(flag_of(flag.key()),
+           "this run began without it. Leave it out to resume the run, or start a new one");
+    }
     if (flag.value() == saved.at(flag.key())) continue;
     fail(flag_of(flag.key()),
          "this run began with {}, not {}. Leave the flag out to resume it, or start a new run",
@@ -126,8 +137,13 @@ optim::Schedule make_schedule(const Recipe& recipe, int64_t steps) {
   return rising > 0 ? optim::warmup(rising, rest) : rest;
 }
 
-std::optional<data::Augmentation> make_augmentation(const Recipe& recipe) {
-  return row_named(recipe.augment, augmentations, "--augment").distortion;
+std::optional<data::Augmentation> make_augmentation(const Recipe& recipe, const Shape& image) {
+  auto distortion = row_named(recipe.augment, augmentations, "--augment").distortion;
+  if (!distortion || recipe.format == 1) return distortion;
+  const double share = std::min(1.0, static_cast<double>(std::min(image[1], image[2])) / 28);
+  distortion->shift *= share;
+  distortion->elastic *= share;
+  return distortion;
 }
 
 std::string describe(const Recipe& recipe) {
@@ -139,11 +155,25 @@ std::string describe(const Recipe& recipe) {
                      recipe.augment == "none" ? "no" : recipe.augment);
 }
 
-std::string recipe_as_text(const Recipe& recipe) { return to_text(recipe, 2) + "\n"; }
+// A path may have any bytes. Where they are not UTF-8, they are written as a list of numbers.
+std::string recipe_as_text(const Recipe& recipe) {
+  Json fields = fields_of(recipe);
+  if (as_utf8(recipe.data) != recipe.data) {
+    fields["data"] = std::vector<uint8_t>(recipe.data.begin(), recipe.data.end());
+  }
+  return to_text(fields, 2) + "\n";
+}
 
 Recipe parse_recipe(const std::string& text, const std::string& name) {
   try {
-    auto recipe = Json::parse(text).get<Recipe>();
+    Json fields = Json::parse(text);
+    if (fields.at("data").is_array()) {
+      const auto bytes = fields["data"].get<std::vector<uint8_t>>();
+      fields["data"] = std::string(bytes.begin(), bytes.end());
+    }
+    fields.emplace("format", 1);
+    if (fields["format"] > Recipe().format) fail(name, "a newer version of digits wrote it");
+    Recipe recipe = from_fields(fields);
     check(recipe);
     return recipe;
   } catch (const Json::exception& error) {

@@ -33,11 +33,15 @@ struct Recipe {
   std::string augment = "affine";
 
   std::string data{bundled_data};
+  FileFlags file{};
   std::string prepare = "handwriting";
   double validation = 0;
   int64_t patience = 0;
   int64_t seed = 0;
   bool epochs_are_final = false;  ///< or else small data gets more
+  int64_t format = 2;  ///< a run of format 1 reads and distorts its data as when it began
+
+  bool operator==(const Recipe&) const = default;
 };
 
 std::vector<std::string> schedule_names();
@@ -54,7 +58,8 @@ void settle_epochs(Recipe& recipe, int64_t samples);
 
 int64_t batch_size_for(const Recipe& recipe, int64_t samples);
 optim::Schedule make_schedule(const Recipe& recipe, int64_t steps);
-std::optional<data::Augmentation> make_augmentation(const Recipe& recipe);
+/// For images of that shape: those smaller than MNIST's are moved by fewer pixels.
+std::optional<data::Augmentation> make_augmentation(const Recipe& recipe, const Shape& image);
 
 /// Such as "adamw at 0.002 (cosine), 20 epochs, batches of 128, affine augmentation".
 std::string describe(const Recipe& recipe);

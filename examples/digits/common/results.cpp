@@ -24,10 +24,13 @@ std::string two_cells(const Scores& scores) {
 }  // namespace
 
 Scores score(Model& model, const data::Dataset& samples) {
+  if (samples.empty()) return {};
   return evaluate(model.network, cross_entropy, samples, {.metrics = {metrics::accuracy()}});
 }
 
 std::string describe_test(const Scores& test) {
+  if (test.samples == 0)
+    return "no test accuracy: there is no test image that differs from the training ones";
   const double accuracy = test["accuracy"];
   return fmt::format("test accuracy {:.2f}% ({} of {} wrong), loss {:.4f}", 100 * accuracy,
                      std::llround((1 - accuracy) * static_cast<double>(test.samples)), test.samples,

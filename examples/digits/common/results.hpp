@@ -7,7 +7,7 @@
 
 namespace digits {
 
-/// The loss and accuracy of a model on samples that it has not seen.
+/// The loss and accuracy of a model on samples that it has not seen, if there are any.
 Scores score(Model& model, const data::Dataset& samples);
 
 /// Such as "test accuracy 98.10% (19 of 1000 wrong), loss 0.0612".

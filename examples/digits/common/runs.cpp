@@ -7,7 +7,6 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <ctime>
@@ -21,9 +20,14 @@ namespace fs = std::filesystem;
 using tapegrad::fail;
 
 constexpr const char* runs_folder = "runs";
-// The recipe is last, so that a run whose removal was cut short can still be resumed.
-constexpr std::array run_files{run_file::model, run_file::metrics, run_file::report,
-                               run_file::checkpoint, run_file::recipe};
+
+FoundFile first_existing(std::initializer_list<fs::path> files) {
+  std::error_code missing;
+  for (const fs::path& file : files) {
+    if (exists(file, missing)) return file;
+  }
+  return std::nullopt;
+}
 
 std::string local_time() {
   const std::time_t now = std::time(nullptr);
@@ -51,21 +55,29 @@ fs::path new_run_folder() {
   return folder;
 }
 
-bool holds_run(const fs::path& folder) {
-  return std::ranges::any_of(run_files,
-                             [&](const char* name) { return fs::exists(folder / name); });
+FoundFile model_in(const fs::path& folder) {
+  return first_existing({folder / replacement::whole / run_file::model, folder / run_file::model});
 }
 
-void remove_run(const fs::path& folder) {
-  for (const char* name : run_files) fs::remove(folder / name);
+FoundFile recipe_beside(const fs::path& model) {
+  const fs::path folder = model.parent_path(), whole = folder / replacement::whole;
+  if (exists(whole / run_file::model)) return first_existing({folder / run_file::recipe});
+  return first_existing({whole / run_file::recipe, folder / run_file::recipe});
 }
 
-std::optional<fs::path> newest_run_file(const char* name) {
+FoundFile latest_recipe_in(const fs::path& folder) {
+  return first_existing({folder / replacement::partial / run_file::recipe,
+                         folder / replacement::whole / run_file::recipe,
+                         folder / run_file::recipe});
+}
+
+FoundFile newest_run(FoundFile (*find)(const fs::path& folder)) {
   std::optional<std::pair<fs::file_time_type, fs::path>> newest;
   std::error_code missing;
   for (const fs::directory_entry& run : fs::directory_iterator(runs_folder, missing)) {
-    const fs::path file = run.path() / name;
-    const std::pair candidate{fs::last_write_time(file, missing), file};
+    const FoundFile file = find(run.path());
+    if (!file) continue;
+    const std::pair candidate{fs::last_write_time(*file, missing), run.path()};
     if (!missing && (!newest || *newest < candidate)) newest = candidate;
   }
   if (!newest) return std::nullopt;
@@ -73,11 +85,13 @@ std::optional<fs::path> newest_run_file(const char* name) {
 }
 
 fs::path find_weights(const fs::path& given) {
-  if (!given.empty()) return fs::is_directory(given) ? given / run_file::model : given;
-  const std::optional<fs::path> newest = newest_run_file(run_file::model);
-  if (!newest) fail("runs/", "there is no model yet. Run `digits train`, or give --weights");
-  tapegrad::log_info(fmt::format("using the newest run: {}", printable(newest->string())));
-  return *newest;
+  if (fs::is_directory(given)) return model_in(given).value_or(given / run_file::model);
+  if (!given.empty()) return given;
+  const FoundFile run = newest_run(model_in);
+  if (!run) fail("runs/", "there is no model yet. Run `digits train`, or give --weights");
+  fs::path model = find_weights(*run);
+  tapegrad::log_info(fmt::format("using the newest run: {}", printable(model.string())));
+  return model;
 }
 
 // Where the file system has no locks, training goes ahead without one.

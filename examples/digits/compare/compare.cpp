@@ -101,7 +101,7 @@ std::vector<Entrant> race(const Lab& lab, std::string_view experiment,
 /// Makes the report's folder before any work is done. Only an earlier comparison is replaced.
 std::filesystem::path prepare_report(const std::filesystem::path& out) {
   std::filesystem::path file = (out.empty() ? new_run_folder() : out) / run_file::report;
-  std::filesystem::create_directories(file.parent_path());
+  make_folder(file.parent_path());
   const std::string own_title = fmt::format("<title>{}</title>", comparison_title);
   if (std::filesystem::exists(file) && read_file(file).find(own_title) == std::string::npos) {
     fail("compare", "{} exists and is not an earlier comparison; choose another --out",
@@ -113,7 +113,8 @@ std::filesystem::path prepare_report(const std::filesystem::path& out) {
 }  // namespace
 
 void compare(const CompareOptions& options) {
-  const Data data = load_data(options.data);
+  const Data data = for_training(load_as_given(options.data, {.flags = options.file}));
+  if (data.test.empty()) fail(options.data, "no test image differs from the training ones");
   announce(options.data, data);
   const Lab lab(data);
   const std::filesystem::path report = prepare_report(options.out);

@@ -6,6 +6,7 @@ namespace digits {
 
 struct CompareOptions {
   std::string data{bundled_data};
+  FileFlags file{};
   std::filesystem::path out{};  ///< by default a new folder under runs/
   bool json = false;
 };

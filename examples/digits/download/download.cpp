@@ -3,19 +3,16 @@
 #include <tapegrad/tensor/error.hpp>
 #include <tapegrad/tensor/files.hpp>
 #include <tapegrad/tensor/log.hpp>
+#include <tapegrad/tensor/reader.hpp>
 #include <tapegrad/train/progress.hpp>
 
 #include <curl/curl.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <openssl/sha.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
 #include <memory>
-#include <thread>
 
+#include "common/digests.hpp"
 #include "common/runs.hpp"
 
 namespace digits {
@@ -29,6 +26,7 @@ struct Reply {
   std::string body{};
   std::string problem{};
   bool may_pass = true;  // whether another attempt could go better
+  std::chrono::seconds retry_after{};
 };
 
 struct Transfer {
@@ -81,37 +79,25 @@ Reply get(const std::string& url, const RemoteFile& file) {
   if (result != CURLE_HTTP_RETURNED_ERROR) return {.problem = curl_easy_strerror(result)};
   long status = 0;
   curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);
+  curl_off_t retry_after = 0;
+  curl_easy_getinfo(curl.get(), CURLINFO_RETRY_AFTER, &retry_after);
   return {.problem = fmt::format("the server answered {}", status),
-          .may_pass = status >= 500 || status == 408 || status == 429};
-}
-
-/// At most `size` bytes of what a gzip stream holds. The digest catches whatever went wrong.
-std::string unpack(std::string_view packed, size_t size) {
-  std::string bytes(size, '\0');
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-  stream.avail_in = static_cast<uInt>(packed.size());
-  stream.next_out = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_out = static_cast<uInt>(size);
-  constexpr int gzip_format = 16 + MAX_WBITS;
-  if (inflateInit2(&stream, gzip_format) == Z_OK) inflate(&stream, Z_FINISH);
-  bytes.resize(stream.total_out);
-  inflateEnd(&stream);
-  return bytes;
-}
-
-bool has_digest(std::string_view bytes, const RemoteFile& file) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, "")) == file.sha256;
+          .may_pass = status >= 500 || status == 408 || status == 429,
+          .retry_after = std::chrono::seconds(std::max<curl_off_t>(retry_after, 0))};
 }
 
 Reply get_verified(const std::string& url, const RemoteFile& file) {
   Reply reply = get(url, file);
   if (!reply.problem.empty()) return reply;
-  reply.body = unpack(reply.body, file.size);
-  if (!has_digest(reply.body, file)) reply.problem = "its SHA-256 digest is not the published one";
-  return reply;
+  try {
+    io::Reader packed = io::Reader::of_bytes("unpacking", reply.body);
+    packed.inflate_if_gzipped();
+    std::string bytes = packed.read_up_to(file.size);
+    if (sha256(bytes) == file.sha256) return {.body = std::move(bytes)};
+    return {.problem = "its SHA-256 digest is not the published one"};
+  } catch (const Error& damage) {
+    return {.problem = damage.what()};
+  }
 }
 
 std::string fetch(const std::string& url, const RemoteFile& file, const Retries& retries) {
@@ -122,23 +108,18 @@ std::string fetch(const std::string& url, const RemoteFile& file, const Retries&
     if (!reply.may_pass || attempt >= retries.attempts) {
       fail(url, "{}. Try again later, or another --mirror", reply.problem);
     }
-    log_warning(fmt::format("{}: {}; trying again", file.name, reply.problem));
-    std::this_thread::sleep_for(wait);
+    if (reply.retry_after > retries.longest_wait) {
+      fail(url, "{}, and asks to wait {} seconds. Try again then, or another --mirror",
+           reply.problem, reply.retry_after.count());
+    }
+    const auto pause = std::max<std::chrono::milliseconds>(wait, reply.retry_after);
+    log_warning(fmt::format("{}: {}; trying again in {:g} s", file.name, reply.problem,
+                            std::chrono::duration<double>(pause).count()));
+    retries.sleep(pause);
   }
 }
 
 }  // namespace
-
-fs::path mnist_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value != nullptr ? value : "");
-  };
-  fs::path cache = variable("XDG_CACHE_HOME");
-  if (!cache.is_absolute()) cache = variable("HOME") / ".cache";
-  if (!cache.is_absolute()) fail("cache", "set HOME or XDG_CACHE_HOME to say where it is");
-  return cache / "tapegrad" / "mnist";
-}
 
 void download(const std::string& mirror, std::span<const RemoteFile> files, const fs::path& folder,
               const Retries& retries) {
@@ -148,7 +129,7 @@ void download(const std::string& mirror, std::span<const RemoteFile> files, cons
   make_folder(folder);
   for (const RemoteFile& file : files) {
     const fs::path path = folder / file.name;
-    if (fs::exists(path) && has_digest(read_file(path), file)) {
+    if (fs::exists(path) && sha256(read_file(path)) == file.sha256) {
       log_info(fmt::format("{}: already here", file.name));
       continue;
     }
@@ -156,11 +137,6 @@ void download(const std::string& mirror, std::span<const RemoteFile> files, cons
     write_file(path, fetch(fmt::format("{}{}{}.gz", mirror, slash, file.name), file, retries));
     log_info(fmt::format("{}: downloaded and verified", file.name));
   }
-}
-
-bool is_downloaded(std::span<const RemoteFile> files, const fs::path& folder) {
-  return std::ranges::all_of(
-      files, [&](const RemoteFile& file) { return fs::exists(folder / file.name); });
 }
 
 }  // namespace digits

@@ -1,45 +1,29 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
+#include <thread>
+
+#include "common/mnist.hpp"
 
 namespace digits {
 
-/// A file that a mirror has as `name.gz`. Size and digest are those of the unpacked file, so it
-/// does not matter how a mirror packed it.
-struct RemoteFile {
-  std::string_view name;
-  size_t size;
-  std::string_view sha256;
-};
-
-inline constexpr std::array mnist_files{
-    RemoteFile{"train-images-idx3-ubyte", 47'040'016,
-               "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db"},
-    RemoteFile{"train-labels-idx1-ubyte", 60'008,
-               "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5"},
-    RemoteFile{"t10k-images-idx3-ubyte", 7'840'016,
-               "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7"},
-    RemoteFile{"t10k-labels-idx1-ubyte", 10'008,
-               "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2"},
-};
 inline constexpr const char* default_mirror = "https://ossci-datasets.s3.amazonaws.com/mnist/";
-
-/// Where `--data mnist` is kept, in the user's cache folder.
-std::filesystem::path mnist_folder();
 
 struct Retries {
   int attempts = 4;
   std::chrono::milliseconds first_wait{500};  ///< each wait is twice the one before
+  std::chrono::seconds longest_wait{120};     ///< a server that asks for more is given up on
+  std::function<void(std::chrono::milliseconds)> sleep = [](std::chrono::milliseconds time) {
+    std::this_thread::sleep_for(time);
+  };
 };
 
 /// Fetches those of `files` that `folder` lacks or has damaged. Only verified files are written.
 void download(const std::string& mirror, std::span<const RemoteFile> files,
               const std::filesystem::path& folder, const Retries& retries = {});
-
-bool is_downloaded(std::span<const RemoteFile> files, const std::filesystem::path& folder);
 
 }  // namespace digits

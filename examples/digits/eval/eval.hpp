@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string>
 
+#include "common/output.hpp"
+
 namespace digits {
 
 struct EvalOptions {
@@ -11,7 +13,7 @@ struct EvalOptions {
   bool json = false;
 };
 
-/// `digits eval`. Returns the exit status.
-int eval(const EvalOptions& options);
+/// `digits eval`. `file_flags` are as for `FileFlags::update`. Returns the exit status.
+int eval(const EvalOptions& options, const Json& file_flags);
 
 }  // namespace digits

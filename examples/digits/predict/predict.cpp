@@ -44,15 +44,16 @@ Reading read_input(const Model& model, const Tensor& input, int64_t top) {
   return {input, guesses.at(0), {guesses.begin() + 1, guesses.end()}};
 }
 
-std::vector<Reading> read_picture(const Model& model, const std::string& file,
-                                  const PredictOptions& options) {
-  const Tensor picture = data::load_picture(file);
+std::vector<Reading> read_image(const Model& model, const std::string& file,
+                                const PredictOptions& options) {
+  const Tensor image = data::load_picture(file);
   const Architecture& architecture = model.architecture;
   const std::string& prepare = options.prepare.empty() ? architecture.prepare : options.prepare;
   std::vector<Tensor> inputs;
   if (options.multi) {
-    inputs = to_inputs(picture, architecture.input);
-  } else if (const auto input = to_input(picture, prepare, architecture.input)) {
+    inputs = to_inputs(image, architecture.input, model.trained_on.style);
+  } else if (const auto input =
+                 to_input(image, prepare, architecture.input, model.trained_on.style)) {
     inputs = {*input};
   }
   std::vector<Reading> readings;
@@ -70,7 +71,7 @@ Guess whole_row(const std::vector<Reading>& readings) {
   return row;
 }
 
-/// What the network saw: the inputs side by side, as one picture.
+/// What the network saw: the inputs side by side, as one image.
 Tensor seen(const std::vector<Reading>& readings) {
   std::vector<Tensor> inputs;
   for (const Reading& reading : readings) inputs.push_back(reading.input);
@@ -78,10 +79,10 @@ Tensor seen(const std::vector<Reading>& readings) {
 }
 
 // A character is twice as tall as it is wide, so it stands for two pixels, one above the other.
-std::vector<std::string> draw(const Tensor& picture) {
+std::vector<std::string> draw(const Tensor& image) {
   constexpr std::array blocks{" ", "▀", "▄", "█"};
-  const int64_t height = picture.size(1), width = picture.size(2);
-  const std::vector<float> pixels = mean(picture, 0).to_vector<float>();
+  const int64_t height = image.size(1), width = image.size(2);
+  const std::vector<float> pixels = mean(image, 0).to_vector<float>();
   const auto ink = [&](int64_t y, int64_t x) { return y < height && pixels[y * width + x] > 0.4F; };
   std::vector<std::string> lines;
   for (int64_t y = 0; y < height; y += 2) {
@@ -93,14 +94,14 @@ std::vector<std::string> draw(const Tensor& picture) {
   return lines;
 }
 
-// Pictures from several folders may share a name, and a file that is there is never replaced.
-void save_seen(const Tensor& picture, const fs::path& original, const fs::path& folder) {
+// Images from several folders may share a name, and a file that is there is never replaced.
+void save_seen(const Tensor& image, const fs::path& original, const fs::path& folder) {
   const std::string stem = original.stem().string();
   fs::path path = folder / (stem + ".seen.png");
   for (int copy = 2; fs::exists(path); ++copy) {
     path = folder / fmt::format("{}.seen-{}.png", stem, copy);
   }
-  data::save_png(picture, path);
+  data::save_png(image, path);
 }
 
 std::string as_text(const Guess& guess) {
@@ -163,7 +164,7 @@ Json as_json(const std::string& file, const std::vector<Reading>& readings,
 }
 
 void predict_one(const Model& model, const std::string& file, const PredictOptions& options) {
-  const std::vector<Reading> readings = read_picture(model, file, options);
+  const std::vector<Reading> readings = read_image(model, file, options);
   if (!options.save_inputs.empty() && !readings.empty()) {
     save_seen(seen(readings), file, options.save_inputs);
   }

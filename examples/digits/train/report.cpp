@@ -21,6 +21,7 @@ struct Answer {
 };
 
 std::vector<Answer> answers_on(const data::Dataset& test, nn::Layer& network) {
+  if (test.empty()) return {};
   const Tensor chances = softmax(to(predict(network, test), DType::f64), 1);
   const Tensor guesses = argmax(chances, 1, true);
   const auto truth = test.targets().to_vector<int64_t>();
@@ -58,7 +59,8 @@ void add_epoch_curve(std::vector<plot::Series>& curves, plot::Series curve, cons
   if (!curve.y.empty()) curves.push_back(std::move(curve));
 }
 
-std::vector<plot::Figure> curve_charts(const History& history, double test_accuracy) {
+std::vector<plot::Figure> curve_charts(const History& history,
+                                       std::optional<double> test_accuracy) {
   const plot::Series training{.name = "training", .color = training_color};
   const plot::Series validation{.name = "validation", .color = validation_color};
   std::vector<plot::Series> losses{training_loss(history)};
@@ -66,12 +68,13 @@ std::vector<plot::Figure> curve_charts(const History& history, double test_accur
   add_epoch_curve(losses, validation, history, &EpochRecord::validation, "loss");
   add_epoch_curve(accuracies, training, history, &EpochRecord::train, "accuracy");
   add_epoch_curve(accuracies, validation, history, &EpochRecord::validation, "accuracy");
+  plot::LineChartOptions options{.title = "Accuracy of each epoch",
+                                 .x_label = "step",
+                                 .x = {.min = 0},
+                                 .y = {.percent = true}};
+  if (test_accuracy) options.guides = {{"test set, at the end", *test_accuracy}};
   return {plot::line_chart(losses, {.title = "Loss", .x_label = "step", .y = {.log = true}}),
-          plot::line_chart(accuracies, {.title = "Accuracy of each epoch",
-                                        .x_label = "step",
-                                        .x = {.min = 0},
-                                        .y = {.percent = true},
-                                        .guides = {{"test set, at the end", test_accuracy}}})};
+          plot::line_chart(accuracies, options)};
 }
 
 std::vector<plot::Figure> class_charts(const std::vector<Answer>& answers,
@@ -100,20 +103,20 @@ std::vector<plot::Figure> worst_mistakes(std::vector<Answer> mistakes, const dat
                                          const data::ClassNames& classes) {
   std::ranges::stable_sort(mistakes, std::greater{}, &Answer::confidence);
   mistakes.resize(std::min(mistakes.size(), most_mistakes_shown));
-  std::vector<plot::Figure> pictures;
+  std::vector<plot::Figure> images;
   for (const Answer& mistake : mistakes) {
-    pictures.push_back(
+    images.push_back(
         plot::picture(thumbnail(test.batch(std::array{mistake.sample}).inputs[0]),
                       fmt::format("{} → {}", classes[mistake.truth], classes[mistake.guess]),
                       fmt::format("{:.1f}% sure", 100 * mistake.confidence)));
   }
-  return pictures;
+  return images;
 }
 
-std::vector<plot::Stat> headline(const History& history, double accuracy, double wrong,
-                                 double all) {
+std::vector<plot::Stat> headline(const History& history, std::optional<double> accuracy,
+                                 double wrong, double all) {
   const EpochRecord last = history.epochs.empty() ? EpochRecord{} : history.epochs.back();
-  return {{fmt::format("{:.2f}%", 100 * accuracy), "test accuracy"},
+  return {{accuracy ? fmt::format("{:.2f}%", 100 * *accuracy) : "none", "test accuracy"},
           {plot::format_number(wrong), fmt::format("mistakes in {}", plot::format_number(all))},
           {plot::format_number(static_cast<double>(last.step)),
            fmt::format("steps in {} epoch{}", last.epoch, last.epoch == 1 ? "" : "s")},
@@ -130,7 +133,7 @@ void write_report(const std::filesystem::path& file, Model& model, const History
   std::erase_if(mistakes, [](const Answer& answer) { return answer.guess == answer.truth; });
   const auto wrong = static_cast<double>(mistakes.size());
   const auto all = static_cast<double>(answers.size());
-  const double accuracy = 1 - wrong / all;
+  const auto accuracy = all > 0 ? std::optional(1 - wrong / all) : std::nullopt;
 
   plot::Page page(describe(model.architecture));
   page.paragraph(recipe);
@@ -140,6 +143,7 @@ void write_report(const std::filesystem::path& file, Model& model, const History
       "Training figures come from the batches as the model met them, so augmentation and dropout "
       "make them look worse than the finished model is.");
   page.figures(curve_charts(history, accuracy));
+  if (!accuracy) return page.save(file);
   if (std::ssize(classes) <= plot::max_classes) {
     page.heading("The test set, class by class");
     page.figures(class_charts(answers, classes));

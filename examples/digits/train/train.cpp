@@ -14,6 +14,7 @@
 #include "common/results.hpp"
 #include "train/ranks.hpp"
 #include "train/report.hpp"
+#include "train/run_data.hpp"
 #include "train/training_folder.hpp"
 
 namespace digits {
@@ -21,21 +22,18 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-Data load_training_data(const Recipe& recipe, Ranks& ranks) {
-  Data data = load_data(recipe.data, recipe.prepare);
-  if (data.train.class_names().size() < 2) fail(recipe.data, "there must be at least two classes");
-  ranks.require_same("--data", "data with the fingerprint " + data.fingerprint);
-  return data;
-}
+constexpr const char* fingerprint_key = "digits/data";
 
 data::DataLoader make_loader(const Recipe& recipe, const data::Dataset& samples) {
   return data::DataLoader(samples, {.batch_size = batch_size_for(recipe, samples.size()),
                                     .shuffle = recipe.batch_size != full_batch,
-                                    .augment = make_augmentation(recipe)});
+                                    .augment = make_augmentation(recipe, samples.input_shape())});
 }
 
 Model make_model(const Recipe& recipe, const Data& data) {
   const Shape input = data.train.input_shape();
+  // Handwriting from image files was brought into MNIST's style as it was loaded.
+  const bool is_from_arrays = data.train.input_format().pixel_range.has_value();
   const Architecture architecture{.input = {input.begin(), input.end()},
                                   .channels = recipe.channels,
                                   .kernel = recipe.kernel,
@@ -43,7 +41,13 @@ Model make_model(const Recipe& recipe, const Data& data) {
                                   .dropout = recipe.dropout,
                                   .classes = data.train.class_names(),
                                   .prepare = recipe.prepare};
-  return {architecture, build_network(architecture), data.fingerprint};
+  return {architecture,
+          build_network(architecture),
+          {.fingerprint = data.fingerprint,
+           .images = data.training_images,
+           .format = data.train.input_format(),
+           .transposed = recipe.format > 1 ? recipe.file.transposed : false,
+           .style = is_from_arrays ? measure_style(data.train) : DigitStyle{}}};
 }
 
 void announce_plan(const TrainingFolder& run, const Model& model, const Ranks& ranks) {
@@ -55,19 +59,21 @@ void announce_plan(const TrainingFolder& run, const Model& model, const Ranks& r
     log_info(fmt::format("ranks:  {}, which divide each batch; threads on this one: {}",
                          ranks.size(), get_num_threads()));
   log_info(fmt::format("folder: {}", printable(run.path().string())));
+  if (run.overwrites()) log_info("        the run that is there stays until this one has ended");
 }
 
-CheckpointOptions checkpoints(const TrainingFolder& run, const Model& model, double every_seconds) {
-  static constexpr const char* data_key = "digits/data";
-  const auto require_same_data = [&](const TensorFile& file) {
-    if (file.metadata.contains(data_key) && file.metadata.at(data_key) == model.trained_on) return;
-    fail(run.recipe().data, "this data has changed since the run began; start a new run");
-  };
+CheckpointOptions checkpoints(const TrainingFolder& run, const Data& data, double every_seconds) {
   return {.path = run / run_file::checkpoint,
           .every_seconds = every_seconds,
           .pass_on_signals = false,
-          .on_save = [&](TensorFile& file) { file.metadata[data_key] = model.trained_on; },
-          .on_load = require_same_data};
+          .on_save = [&](TensorFile& file) { file.metadata[fingerprint_key] = data.fingerprint; }};
+}
+
+// `fit` compares only the training part, and knows nothing of class names.
+void require_data_of_checkpoint(const TrainingFolder& run, const RunData& data) {
+  if (!run.is_resumed() || !exists(run / run_file::checkpoint)) return;
+  TensorFile checkpoint = load_safetensors(run / run_file::checkpoint);
+  data.require_unchanged(run.recipe().data, checkpoint.metadata[fingerprint_key]);
 }
 
 /// Prints an epoch if asked to, and keeps metrics.csv fresh for those who watch a long run.
@@ -107,8 +113,10 @@ History fit_model(Model& model, data::DataLoader& loader, const Recipe& recipe, 
 
 /// The part of every rank but the first, which alone has the run's folder and reports.
 int assist(Ranks& ranks) {
-  Recipe recipe = parse_recipe(ranks.from_first({}), "rank 0");
-  const Data data = load_training_data(recipe, ranks);
+  const std::string recipe_text = ranks.from_first({});
+  if (recipe_text.empty()) return 0;  // the run has ended
+  Recipe recipe = parse_recipe(recipe_text, "rank 0");
+  const RunData data = load_training_data(recipe, ranks);
   settle_epochs(recipe, data.train.size());
   data::DataLoader loader = make_loader(recipe, data.train);
   Model model = make_model(recipe, data);
@@ -116,13 +124,13 @@ int assist(Ranks& ranks) {
   return 0;
 }
 
-void print_outcome(const TrainingFolder& run, const EpochRecord& kept, const Scores& test,
+void print_outcome(const TrainingFolder& run, const EpochRecord* kept, const Scores& test,
                    bool json) {
   const std::string model = (run / run_file::model).string();
   const std::string report = (run / run_file::report).string();
   if (json) {
     Json outcome{{"model", model}, {"report", report}};
-    outcome.update(epoch_as_json(kept));
+    if (kept != nullptr) outcome.update(epoch_as_json(*kept));
     outcome.update(test_as_json(test));
     print_json(outcome);
   } else {
@@ -132,25 +140,30 @@ void print_outcome(const TrainingFolder& run, const EpochRecord& kept, const Sco
   }
 }
 
-}  // namespace
+/// What --resume does with a run that has ended and has lost its checkpoint: it writes nothing.
+void repeat_outcome(const TrainingFolder& run, bool json) {
+  const RunData data = load_run_data(run.recipe());
+  Model model = load_model(run / run_file::model);
+  data.require_unchanged(run.recipe().data, model.trained_on.fingerprint);
+  log_info("this run has ended, and its model stays as it is");
+  print_outcome(run, nullptr, score(model, data.test), json);
+}
 
-int train(const TrainOptions& options, const Json& recipe_flags) {
-  if (!(options.checkpoint_every >= 0)) fail("--checkpoint-every", "must be 0 or more seconds");
-  Ranks& ranks = join_ranks();
-  if (ranks.rank() != 0) return assist(ranks);
-  TrainingFolder run(options, recipe_flags);
-  const Recipe& recipe = run.recipe();
+int train_in(TrainingFolder& run, const TrainOptions& options, Ranks& ranks) {
+  Recipe recipe = run.recipe();
   ranks.from_first(recipe_as_text(recipe));
-  const Data data = load_training_data(recipe, ranks);
+  const RunData data = load_training_data(recipe, ranks);
+  require_data_of_checkpoint(run, data);
+  settle_epochs(recipe, data.train.size());
   manual_seed(static_cast<uint64_t>(recipe.seed));
   data::DataLoader loader = make_loader(recipe, data.train);
   Model model = make_model(recipe, data);
-  run.begin(data.train.size());
+  run.begin(recipe);
   announce(recipe.data, data);
   announce_plan(run, model, ranks);
 
   const History history =
-      fit_model(model, loader, recipe, ranks, checkpoints(run, model, options.checkpoint_every),
+      fit_model(model, loader, recipe, ranks, checkpoints(run, data, options.checkpoint_every),
                 epoch_reporter(run, options));
   if (history.ending == Ending::interrupted) {
     write_metrics(run / run_file::metrics, history);
@@ -164,8 +177,29 @@ int train(const TrainOptions& options, const Json& recipe_flags) {
   const Scores test = score(model, data.test);
   write_metrics(run / run_file::metrics, history, test, kept.epoch);
   write_report(run / run_file::report, model, history, data.test, describe(recipe));
-  print_outcome(run, kept, test, options.json);
+  run.finish();
+  print_outcome(run, &kept, test, options.json);
   return 0;
+}
+
+}  // namespace
+
+int train(const TrainOptions& options, const Json& recipe_flags) {
+  if (!(options.checkpoint_every >= 0)) fail("--checkpoint-every", "must be 0 or more seconds");
+  Ranks& ranks = join_ranks();
+  if (ranks.rank() != 0) return assist(ranks);
+  TrainingFolder run(options, recipe_flags);
+  if (run.has_only_results()) {
+    ranks.from_first({});
+    repeat_outcome(run, options.json);
+    return 0;
+  }
+  try {
+    return train_in(run, options, ranks);
+  } catch (const Diverged&) {
+    run.abandon();
+    throw;
+  }
 }
 
 }  // namespace digits
