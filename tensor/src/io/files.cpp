@@ -129,7 +129,7 @@ void write_file(const fs::path& path, std::span<const std::string_view> pieces) 
   const fs::path target = follow_links(path);
   const std::optional<int> descriptor = descriptor_named(target);
   // A stream goes on after what it has, though the shell may have pointed it at a file.
-  if (descriptor && (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO ||
+  if (descriptor && (*descriptor == STDOUT_FILENO || *descriptor == STDERR_FILENO ||
                      (fcntl(*descriptor, F_GETFL) & O_APPEND) != 0)) {
     std::fflush(stdout);
     return write_all(*descriptor, pieces, path);
