@@ -3,6 +3,7 @@
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/images.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
+#include <tapegrad/tensor/lineage.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 #include <unordered_map>
@@ -25,6 +26,23 @@ int64_t count_samples(const Batch& batch) {
   return batch.inputs.size(0);
 }
 
+// Batches are copied out of it by kernels, which no gradient passes.
+Tensor packed_constant(const Tensor& x) {
+  using Role = detail::Identity::Role;
+  const detail::Identity& identity = x.identity();
+  const bool is_watched = identity.watch_id != 0 || identity.origins != nullptr;
+  if (!detail::context.gives_constants() &&
+      (identity.role == Role::parameter || identity.role == Role::derived ||
+       (is_watched && detail::context.has_active_tape))) {
+    fail(op,
+         "no gradient flows through a data set, but its tensor {} is tracked, or was computed from "
+         "a parameter. Give it detach(x), or compute x under NoGrad; to train x, take each batch "
+         "with x[indices] while the tape is open",
+         x.shape());
+  }
+  return kernels::contiguous(x);
+}
+
 Batch stack_samples(const std::function<Sample(int64_t)>& read, Dataset::Indices indices) {
   Batch batch;
   for (int64_t place = 0; place < std::ssize(indices); ++place) {
@@ -38,6 +56,8 @@ Batch stack_samples(const std::function<Sample(int64_t)>& read, Dataset::Indices
     const std::string name = fmt::format("sample {}", indices[place]);
     put_in_stack(batch.inputs, place, sample.input, name + "'s input");
     put_in_stack(batch.targets, place, sample.target, name + "'s target");
+    batch = {detail::computed_from(sample.input, std::move(batch.inputs)),
+             detail::computed_from(sample.target, std::move(batch.targets))};
   }
   return batch;
 }
@@ -71,7 +91,7 @@ Tensor renumbered(const Tensor& targets, const std::vector<int64_t>& places) {
 Dataset::Dataset(const Tensor& inputs, const Tensor& targets, ClassNames class_names,
                  InputFormat input_format)
     : size_(count_samples({inputs, targets})),
-      whole_{kernels::contiguous(inputs), kernels::contiguous(targets)},
+      whole_{packed_constant(inputs), packed_constant(targets)},
       class_names_(std::move(class_names)),
       input_format_(std::move(input_format)) {}
 

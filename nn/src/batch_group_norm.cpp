@@ -53,7 +53,7 @@ Tensor BatchNorm::forward(const Tensor& x) const {
   Tensor y = normalize(
       true, options_.momentum ? *options_.momentum : 1 / (num_batches_tracked.item<double>() + 1));
   if (options_.momentum) lock.lock();
-  ++num_batches_tracked.mutable_data<int64_t>()[0];
+  assign(num_batches_tracked, num_batches_tracked.item<int64_t>() + 1);
   return y;
 }
 

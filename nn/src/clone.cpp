@@ -28,7 +28,7 @@ bool is_cloning() { return clones_under_way > 0; }
 void detail::unshare_tensors(Module& copy, const Module& original) {
   std::unordered_set<const Tensor*> original_handles;
   const auto remember = [&](const std::string&, Tensor& x) { original_handles.insert(&x); };
-  walk_quietly(original, {.parameter = remember, .buffer = remember});
+  walk_quietly(original, {.parameter = remember, .buffer = remember, .computed = remember});
 
   std::unordered_map<const void*, Tensor> replacements;
   const auto replace = [&](const std::string& path, Tensor& x) {
@@ -40,7 +40,8 @@ void detail::unshare_tensors(Module& copy, const Module& original) {
     x = replacement;
     replacements.emplace(x.id(), x);  // for a part that is listed twice
   };
-  walk_quietly(copy, {.parameter = replace, .buffer = replace});
+  walk_quietly(copy, {.parameter = replace, .buffer = replace, .computed = replace});
+  walk(copy, {});  // its new parameters are listed, as a target network's are, though never trained
 }
 
 }  // namespace tapegrad::nn

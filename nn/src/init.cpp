@@ -55,41 +55,41 @@ void orthonormalize_rows(const Tensor& rows) {
 
 }  // namespace
 
-void constant(const Tensor& x, double value) { assign(x, value); }
-void zeros(const Tensor& x) { constant(x, 0); }
-void ones(const Tensor& x) { constant(x, 1); }
+void constant(const Writable& x, double value) { assign(x, value); }
+void zeros(const Writable& x) { constant(x, 0); }
+void ones(const Writable& x) { constant(x, 1); }
 
-void uniform(const Tensor& x, double low, double high) {
+void uniform(const Writable& x, double low, double high) {
   require_floating("init::uniform", x);
   if (!(low <= high) || !std::isfinite(high - low))
     fail("init::uniform", "from {} to {} is not a finite range", low, high);
   assign(x, rand(x.shape(), x.dtype()) * (high - low) + low);
 }
 
-void normal(const Tensor& x, double mean, double std) {
+void normal(const Writable& x, double mean, double std) {
   require_floating("init::normal", x);
   if (!(std >= 0) || !std::isfinite(mean + std))
     fail("init::normal", "mean {} and std {} must be finite, and std at least 0", mean, std);
   assign(x, randn(x.shape(), x.dtype()) * std + mean);
 }
 
-void xavier_uniform(const Tensor& weight, double gain) {
+void xavier_uniform(const Writable& weight, double gain) {
   uniform_with_std(weight, xavier_std("init::xavier_uniform", weight, gain));
 }
 
-void xavier_normal(const Tensor& weight, double gain) {
+void xavier_normal(const Writable& weight, double gain) {
   normal(weight, 0, xavier_std("init::xavier_normal", weight, gain));
 }
 
-void kaiming_uniform(const Tensor& weight, KaimingOptions options) {
+void kaiming_uniform(const Writable& weight, KaimingOptions options) {
   uniform_with_std(weight, kaiming_std("init::kaiming_uniform", weight, options));
 }
 
-void kaiming_normal(const Tensor& weight, KaimingOptions options) {
+void kaiming_normal(const Writable& weight, KaimingOptions options) {
   normal(weight, 0, kaiming_std("init::kaiming_normal", weight, options));
 }
 
-void orthogonal(const Tensor& weight, double gain) {
+void orthogonal(const Writable& weight, double gain) {
   require_weight("init::orthogonal", weight);
   if (weight.numel() == 0) return;
   const int64_t rows = weight.size(0), columns = weight.numel() / rows;

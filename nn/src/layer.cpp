@@ -1,9 +1,7 @@
-#include <tapegrad/autograd/observer.hpp>
 #include <tapegrad/autograd/parameter.hpp>
-#include <tapegrad/tensor/log.hpp>
+#include <tapegrad/autograd/parameter_owners.hpp>
+#include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/print.hpp>
-
-#include <unordered_set>
 
 #include "module_access.hpp"
 #include "naming_errors.hpp"
@@ -11,82 +9,92 @@
 namespace tapegrad::nn {
 namespace {
 
-class Audit;
-thread_local constinit const Audit* current_audit = nullptr;
-// The serials that members of the model last put in evaluation mode can have.
-constinit std::atomic<uint64_t> evaluating_after = 0, evaluating_before = 0;
+using tapegrad::detail::context;
+using tapegrad::detail::ParameterObserver;
+using tapegrad::detail::ParameterOwners;
 
-// Watches a layer's first call for parts that its `visit` leaves out. Those that are frozen, or
-// that another model or an optimizer lists, are left out on purpose.
-class Audit final : public OpObserver {
+// Watches the call of an outermost layer for parts that its `visit` leaves out. Those that are
+// frozen, or that another model or an optimizer lists, are left out on purpose.
+class LayerCall final : public ParameterObserver {
  public:
-  Audit(const Layer& root, const Tensor& input) : parameters_{input.id()} {
-    walk_quietly(root,
-                 {.module = [&](const std::string&, Module& module) { modules_.insert(&module); },
-                  .parameter = [&](const std::string&, Tensor& x) { parameters_.insert(x.id()); }});
-    current_audit = this;
-  }
-  ~Audit() override { current_audit = nullptr; }
+  explicit LayerCall(const Layer& root) : root(root) {}
+  static const LayerCall* current() { return static_cast<const LayerCall*>(context.layer); }
 
-  void on_op(std::string_view op, const Tensor& /*value*/,
-             tapegrad::detail::Inputs inputs) override {
-    for (const Tensor* x : inputs) {
-      if (!x->defined() || !is_parameter(*x) || is_frozen(*x)) continue;
-      if (parameters_.contains(x->id()) || x->identity().listed) continue;
-      fail(op,
-           "the model uses a parameter {} that its visit() leaves out, so it would be neither "
-           "trained "
-           "nor saved. List it, or its layer, with v(\"name\", member); or freeze it",
-           x->shape());
-    }
-  }
-
-  void check_mode_read(const Module& module) const {
-    if (modules_.contains(&module) || ModuleAccess::serial(module) > first_serial_) return;
+  void on_use(const Tensor& parameter) override {
+    const ParameterOwners& owners = *parameter.identity().owners;
+    if (owners.is_listed || owners.is_handled_by_user || is_temporary(owners.serial)) return;
+    if (lists(owners.checked_layer)) return;
     fail("visit",
-         "the model uses a layer, such as Dropout, that its visit() leaves out, so eval() would "
-         "not reach it. List it with v(\"name\", member)");
+         "the model uses a parameter {} that its visit() leaves out, so it would be neither "
+         "trained nor saved. List it, or its layer, with v(\"name\", member); or freeze it",
+         parameter.shape());
   }
 
-  void pass() const {
-    for (const Module* module : modules_) ModuleAccess::audited(*module) = true;
+  bool is_temporary(uint64_t serial) const { return serial > latest_serial_; }
+
+  // Whether the root lists the part that has this stamp. One walk stamps all of them.
+  bool lists(const std::atomic<uint64_t>& stamp) const {
+    const uint64_t serial = ModuleAccess::serial(root);
+    if (stamp == serial) return true;
+    bool is_found = false;
+    const auto renew = [&](std::atomic<uint64_t>& own) {
+      own = serial;
+      is_found = is_found || &own == &stamp;
+    };
+    walk_quietly(
+        root, {.module = [&](const std::string&,
+                             Module& module) { renew(ModuleAccess::facts(module).checked_layer); },
+               .parameter = [&](const std::string&,
+                                Tensor& x) { renew(x.identity().owners->checked_layer); }});
+    return is_found;
   }
+
+  const Layer& root;
 
  private:
-  std::unordered_set<const Module*> modules_;
-  std::unordered_set<const void*> parameters_;
-  uint64_t first_serial_ = ModuleAccess::next_serial();  // later modules are temporaries
+  uint64_t latest_serial_ = tapegrad::detail::latest_serial.load(std::memory_order_relaxed);
+  tapegrad::detail::ScopedValue<ParameterObserver*> installed_{context.layer, this};
 };
+
+bool has_parts(const Module& module) {
+  int parts = -1;
+  const auto count = [&](const std::string&, auto& /*part*/) { ++parts; };
+  walk_quietly(module, {count, count, count});
+  return parts > 0;
+}
 
 }  // namespace
 
 Tensor Layer::operator()(const Tensor& x) const {
-  return naming_errors(*this, [&] {
-    if (ModuleAccess::audited(*this).load(std::memory_order_relaxed) || current_audit != nullptr)
-      return forward(x);
-    const Audit audit(*this, x);
-    Tensor y = forward(x);
-    audit.pass();
-    return y;
-  });
+  std::atomic<bool>& was_called = ModuleAccess::facts(*this).was_called;
+  if (!was_called.load(std::memory_order_relaxed)) was_called = true;
+  if (context.layer != nullptr) return naming_errors(*this, [&] { return forward(x); });
+  if (x.defined() && is_parameter(x)) x.identity().owners->is_handled_by_user = true;
+  const LayerCall call(*this);
+  return naming_errors(*this, [&] { return forward(x); });
 }
 
-void note_evaluation_mode(const Module& model) {
-  evaluating_after = ModuleAccess::serial(model);
-  evaluating_before = ModuleAccess::next_serial();
+std::string path_in_running_model(const Module& module) {
+  if (const LayerCall* call = LayerCall::current()) walk_quietly(call->root, {});
+  return ModuleAccess::path(module);
 }
 
-void audit_mode_read(const Module& module, bool training) {
-  if (current_audit != nullptr) current_audit->check_mode_read(module);
-  // A plain Module's forward cannot be watched. This is how a layer that it forgot looks.
-  static std::atomic<bool> warned = false;
-  const uint64_t serial = ModuleAccess::serial(module);
-  const bool may_be_member = evaluating_after < serial && serial < evaluating_before;
-  if (training && may_be_member && !is_recording() && !warned.exchange(true)) {
-    log_warning(
-        "a layer, such as Dropout, is in training mode although eval() was called. If it is "
-        "part of a model, list it in that model's visit()");
+bool mode_of_unlisted(const Module& module) {
+  const bool training = ModuleAccess::training(module);
+  const LayerCall* call = LayerCall::current();
+  if (call == nullptr) return training;
+  if (&call->root != &module) {
+    // One that `forward` has just made, as in nn::Dropout{0.5}(x), follows the layer.
+    if (call->is_temporary(ModuleAccess::serial(module))) return ModuleAccess::training(call->root);
+    if (call->lists(ModuleAccess::facts(module).checked_layer)) return training;
+  } else if (plain_models_evaluating == 0 || is_recording() || has_parts(module)) {
+    // A plain Module's forward cannot be watched. But a layer that it forgot is then called on its
+    // own, outside training, and still in the mode that nobody has ever set.
+    return training;
   }
+  fail("visit",
+       "the model uses a layer, such as Dropout, that its visit() leaves out, so eval() would not "
+       "reach it. List it with v(\"name\", member); if it belongs to no model, call its train()");
 }
 
 }  // namespace tapegrad::nn

@@ -10,7 +10,7 @@ auto naming_errors(const Module& module, const Body& body) {
   try {
     return body();
   } catch (Error& error) {
-    error.name_layer(ModuleAccess::path(module));
+    error.name_layer(path_in_running_model(module));
     throw;
   }
 }

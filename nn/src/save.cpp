@@ -4,17 +4,10 @@
 
 #include <fmt/ranges.h>
 
-#include <cstring>
 #include <unordered_map>
 
 namespace tapegrad::nn {
 namespace {
-
-bool same_bits(const Tensor& a, const Tensor& b) {
-  return a.is(b) || (a.dtype() == b.dtype() && a.shape() == b.shape() &&
-                     std::memcmp(kernels::contiguous(a).address(), kernels::contiguous(b).address(),
-                                 a.numel() * size_of(a.dtype())) == 0);
-}
 
 // Weights from old versions of PyTorch lack batch norm's count. As there, the model keeps its own.
 bool is_optional(std::string_view name) {
@@ -42,7 +35,7 @@ void load_checked(const Module& model, const TensorFile& file, std::string_view 
     const Tensor& value = values.emplace(target.id(), *given).first->second;
     if (given->shape() != target.shape()) {
       faults.push_back(fmt::format("{} is {}, not {}", name, given->shape(), target.shape()));
-    } else if (!same_bits(value, *given)) {
+    } else if (!kernels::same_bits(value, *given)) {
       faults.push_back(fmt::format("{} differs from the tensor that it is tied to", name));
     }
   }

@@ -1,4 +1,5 @@
 #include <tapegrad/autograd/parameter.hpp>
+#include <tapegrad/autograd/parameter_owners.hpp>
 #include <tapegrad/nn/walk.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 
@@ -15,7 +16,8 @@ namespace {
 class Walker final : public Visitor {
  public:
   static void enter(Module& module, const std::string& path, const Walk& callbacks, bool lists) {
-    if (lists || !path.empty()) ModuleAccess::listed(module).store(true, std::memory_order_relaxed);
+    if (lists) ModuleAccess::facts(module).is_listed = true;
+    if (!path.empty()) ModuleAccess::facts(module).has_parent = true;
     ModuleAccess::offer_path(module, path);
     if (callbacks.module) callbacks.module(path, module);
     Walker walker(path, callbacks, lists);
@@ -30,12 +32,10 @@ class Walker final : public Visitor {
     if (!parameter.defined()) return;
     const std::string path = path_of(name);
     if (!is_parameter(parameter)) {
-      fail("visit",
-           "\"{}\" would never be trained: make it with parameter(...), or list it with "
-           "v.buffer(...)",
-           path);
+      if (callbacks_.computed) callbacks_.computed(path, parameter);
+      return;
     }
-    if (lists_) parameter.identity().listed.store(true, std::memory_order_relaxed);
+    if (lists_) parameter.identity().owners->is_listed = true;
     if (callbacks_.parameter) callbacks_.parameter(path, parameter);
   }
 
@@ -62,7 +62,8 @@ class Walker final : public Visitor {
 };
 
 void set_all_frozen(const Module& module, bool frozen) {
-  for (const NamedTensor& parameter : module.parameters()) set_frozen(parameter.tensor, frozen);
+  walk_quietly(module,
+               {.parameter = [frozen](const std::string&, Tensor& x) { set_frozen(x, frozen); }});
 }
 
 }  // namespace
@@ -84,7 +85,7 @@ void to(Module& module, DType dtype) {
   const auto convert = [dtype](const std::string&, Tensor& x) {
     if (is_floating(x.dtype()) && x.dtype() != dtype) x.rebind(kernels::cast(x, dtype));
   };
-  walk_quietly(module, {.parameter = convert, .buffer = convert});
+  walk_quietly(module, {.parameter = convert, .buffer = convert, .computed = convert});
 }
 
 ModeScope::ModeScope(Module& model, bool training) {
@@ -95,7 +96,7 @@ ModeScope::ModeScope(Module& model, bool training) {
 }
 
 ModeScope::~ModeScope() {
-  for (const auto& [module, training] : found_) ModuleAccess::training(*module) = training;
+  for (const auto& [module, training] : found_) ModuleAccess::set_mode(*module, training);
 }
 
 }  // namespace tapegrad::nn

@@ -2,13 +2,13 @@
 #include <tapegrad/autograd/tape.hpp>
 #include <tapegrad/optim/optimizer.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
-#include <tapegrad/tensor/log.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 #include <unordered_map>
 #include <utility>
 
 #include "checks.hpp"
+#include "holdings.hpp"
 #include "names.hpp"
 
 namespace tapegrad::optim {
@@ -26,16 +26,6 @@ void require_parameters(std::string_view op, const NamedTensors& parameters) {
   }
 }
 
-void warn_of_unlisted(std::string_view op, const Gradients& gradients) {
-  for (const Gradients::Entry& entry : gradients) {
-    if (!is_parameter(entry.source) || entry.source.identity().listed) continue;
-    return log_warning(
-        fmt::format("{}: a parameter of shape {} has a gradient, but no visit() or optimizer lists "
-                    "it, so it is neither trained nor saved. List it, or freeze it",
-                    op, entry.source.shape()));
-  }
-}
-
 // A gradient that shares storage with a parameter would change while the step reads it. Stamping
 // the parameters as written shows which do.
 void copy_aliased_gradients(std::span<Update> updates) {
@@ -48,7 +38,8 @@ void copy_aliased_gradients(std::span<Update> updates) {
 
 }  // namespace
 
-Optimizer::Optimizer(std::string_view name) : name_(name) {}
+Optimizer::Optimizer(std::string_view name)
+    : name_(name), holdings_(std::make_unique<Holdings>()) {}
 Optimizer::Optimizer(Optimizer&& other) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
 Optimizer::~Optimizer() = default;
@@ -56,8 +47,6 @@ Optimizer::~Optimizer() = default;
 size_t Optimizer::add_parameters(const NamedTensors& parameters, double lr) {
   require_non_negative(name_, "lr", lr);
   require_parameters(name_, parameters);
-  looks_for_unlisted_ &= std::ranges::all_of(
-      parameters, [](const NamedTensor& named) { return named.tensor.identity().listed.load(); });
 
   UniqueNames names;
   std::unordered_map<const void*, size_t> places;
@@ -68,9 +57,11 @@ size_t Optimizer::add_parameters(const NamedTensors& parameters, double lr) {
   const size_t group = rates_.size();
   for (const auto& [name, tensor] : parameters) {
     const auto [place, is_new] = places.emplace(tensor.id(), states_.size());
-    if (is_new) states_.push_back({names.claim(name), tensor});
+    if (is_new) {
+      states_.push_back({names.claim(name), tensor});
+      holdings_->add(tensor);
+    }
     states_[place->second].group = group;
-    tensor.identity().listed = true;
   }
   rates_.push_back({lr});
   return group;
@@ -111,7 +102,7 @@ std::vector<Update> Optimizer::plan_step(const Gradients& gradients) {
       updates.push_back({state.parameter, *gradient, state.steps + 1, state});
   }
   if (updates.empty()) throw_no_gradients();
-  if (std::exchange(looks_for_unlisted_, false)) warn_of_unlisted(name_, gradients);
+  if (gradients.size() > updates.size()) holdings_->check_left_out(name_, gradients);
   copy_aliased_gradients(updates);
   return updates;
 }

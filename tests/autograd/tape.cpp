@@ -76,7 +76,7 @@ TEST_CASE("a rule that reads a changed tensor throws and names its op") {
   SECTION("a result that is changed and used again") {
     const Tensor y = w + 1;
     assign(y, 0);
-    CHECK_THROWS_WITH(y * y, mentions("changed in place after add"));
+    CHECK_THROWS_WITH(tape.gradients(sum(y * y)), mentions("changed in place after add"));
   }
   SECTION("replaced by another dtype") {
     const Tensor loss = sum(w * w);
@@ -109,9 +109,9 @@ TEST_CASE("a tensor computed from a parameter off the tape is refused") {
     const Tape earlier;
     hidden = encoder * 2;
   }
-  Tape tape;
-  CHECK_THROWS_WITH(hidden * head, mentions("outside this tape"));
-  CHECK_NOTHROW(detach(hidden) * head);
+  Tape tape({.persistent = true});
+  CHECK_THROWS_WITH(tape.gradients(sum(hidden * head)), mentions("outside this tape"));
+  CHECK_NOTHROW(tape.gradients(sum(detach(hidden) * head)));
   tape.watch(hidden);
   check_equal(tape.gradients(sum(hidden * head))[head], full({2}, 2.0));
 }
@@ -133,7 +133,8 @@ TEST_CASE("the other ways to lose a gradient throw") {
   Tape tape;
   CHECK_THROWS_WITH(tape.gradients(early_loss), mentions("never saw the loss"));
   CHECK_THROWS_WITH(tape.gradients(w * 2), mentions("must be one number"));
-  CHECK_THROWS_WITH(assign(zeros({2}), w * 2), mentions("no gradient flows"));
+  const Tensor target = zeros({2});
+  CHECK_THROWS_WITH(assign(target, w * 2), mentions("no gradient flows"));
   CHECK_THROWS_WITH(w += 1, mentions("assign"));
   const Tensor doubled = elementwise(w, [](auto v) { return 2 * v; });
   CHECK_THROWS_WITH(tape.gradients(sum(doubled + w)), mentions("elementwise: it has no gradient"));

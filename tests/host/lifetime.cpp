@@ -53,6 +53,10 @@ int main(int argc, char** argv) {
   const std::string_view test = argc == 2 ? argv[1] : "";
   if (test == "start") return 0;
   if (test == "fork") return runs_in_forked_child() ? 0 : 1;
+  if (test == "tape") {
+    differentiate_on_static_tapes();
+    return 0;
+  }
   runs_at_exit = true;
   if (test == "only_at_exit") return 0;
   std::atexit(run_all_ops);

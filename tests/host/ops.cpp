@@ -25,6 +25,11 @@ nn::Linear layer_of_ones() {
   return layer;
 }
 
+void expect_gradient(Tape& tape) {
+  const Tensor w = parameter(ones({3}));
+  expect("a gradient", tape.gradients(sum(w * w))[w], 2);
+}
+
 }  // namespace
 
 void run_linear_layer() {
@@ -42,5 +47,14 @@ void run_all_ops() {
   const data::Dataset samples(ones({8, 256}), zeros({8}, DType::i64));
   const Scores scores = evaluate(layer, cross_entropy, samples, {.ranks = &single_process()});
   expect("the loss of equal logits", full({}, scores.loss), std::log(256.0));
+  Tape tape;
+  expect_gradient(tape);
   log_info("ops work");
+}
+
+void differentiate_on_static_tapes() {
+  static Tape finished;
+  expect_gradient(finished);
+  static const Tape open_to_the_end;
+  expect("a recorded op", parameter(ones({3})) * 2, 2);
 }

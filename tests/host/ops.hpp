@@ -4,4 +4,5 @@
 extern "C" {
 void run_linear_layer();
 void run_all_ops();
+void differentiate_on_static_tapes();
 }

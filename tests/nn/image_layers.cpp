@@ -192,7 +192,8 @@ TEST_CASE("initialisers give the spread of their formulas, in place") {
   check_equal(w, ones(w.shape()));
   CHECK(is_parameter(w));
 
-  CHECK_THROWS_WITH(nn::init::xavier_normal(zeros({3})), mentions("at least two axes, not [3]"));
+  const Tensor bias = zeros({3});
+  CHECK_THROWS_WITH(nn::init::xavier_normal(bias), mentions("at least two axes, not [3]"));
   CHECK_THROWS_WITH(nn::init::uniform(w, 1, 0), mentions("not a finite range"));
   CHECK_THROWS_WITH(nn::init::normal(w, 0, -1), mentions("std at least 0"));
 }

@@ -223,20 +223,16 @@ TEST_CASE("slots follow a parameter into another dtype") {
   check_equal(momentum.state("weight").slot("v"), full({1, 2}, -1.5, DType::f64));
 }
 
-TEST_CASE("a parameter that nothing lists is reported once") {
+TEST_CASE("a parameter that nothing lists is refused") {
   const nn::Linear layer{2, 1};
   const Tensor stray = parameter(ones({7})), own = parameter(ones({1}));
-  const auto warnings_of = [&](const NamedTensors& parameters) {
-    Sgd sgd(parameters);
-    const auto step = [&] { sgd.step([&] { return sum(layer.weight) + sum(stray) + sum(own); }); };
-    std::string first = stderr_of(step);
-    CHECK(stderr_of(step).empty());
-    return first;
+  const auto step = [&](const NamedTensors& parameters) {
+    Sgd(parameters).step([&] { return sum(layer.weight) + sum(stray) + sum(own); });
   };
-  CHECK(warnings_of({{"own", own}}).empty());
-  CHECK_THAT(warnings_of(layer.parameters()), mentions("shape [7]"));
+  CHECK_NOTHROW(step({{"own", own}}));
+  CHECK_THROWS_WITH(step(layer.parameters()), mentions("a parameter [7]"));
   const Sgd second_optimizer({{"stray", stray}});
-  CHECK(warnings_of(layer.parameters()).empty());
+  CHECK_NOTHROW(step(layer.parameters()));
 }
 
 TEST_CASE("five steps, save, load, five steps are ten steps") {

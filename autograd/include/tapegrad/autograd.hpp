@@ -1,7 +1,9 @@
 #pragma once
 
+#include <tapegrad/autograd/checkpoint.hpp>
 #include <tapegrad/autograd/debug.hpp>
 #include <tapegrad/autograd/elementwise.hpp>
+#include <tapegrad/autograd/fuse.hpp>
 #include <tapegrad/autograd/grad.hpp>
 #include <tapegrad/autograd/gradcheck.hpp>
 #include <tapegrad/autograd/gradients.hpp>

@@ -1,17 +1,22 @@
+#include "engine/backward.hpp"
+
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/views.hpp>
+#include <tapegrad/tensor/lineage.hpp>
 #include <tapegrad/tensor/print.hpp>
 
-#include "engine/thread_state.hpp"
+#include "engine/observers.hpp"
+#include "engine/open_tapes.hpp"
+#include "engine/running_rule.hpp"
 
 namespace tapegrad::detail {
 namespace {
 
 // Undoes the broadcasting and promotion that `op` applied to an input.
 Tensor fit_to_input(Tensor gradient, const Node& op, uint32_t position, const Node& input) {
-  if (!gradient.defined()) fail(op.op, "its rule gave no gradient for input {}", position);
-  static_cast<void>(gradient.address());  // a rule may pass on a saved tensor without reading it
   if (gradient.shape() != input.shape) {
     if (!broadcasts_to(input.shape, gradient.shape())) {
       fail(op.op, "its rule gave a gradient {} for input {} of shape {}", gradient.shape(),
@@ -23,35 +28,84 @@ Tensor fit_to_input(Tensor gradient, const Node& op, uint32_t position, const No
   return gradient;
 }
 
+// `gradient`, which a rule of `op` computed from the memory of `sources`. It is right, but a tape
+// that differentiates it again must fail.
+Tensor without_higher_derivative(const std::string& op, const Tensor& gradient,
+                                 std::vector<Tensor> sources) {
+  sources.push_back(gradient);
+  return record(op + "_backward", gradient, sources, [op](const Backward&) -> std::vector<Tensor> {
+    fail(op,
+         "its rule reads the memory of a tracked tensor, so it cannot be differentiated again. "
+         "Write the rule with ops, or make its result an op of its own with record()");
+  });
+}
+
+// `gradient`, made to depend on `source` with slope zero, so that outer tapes find a second
+// derivative even where the first is constant.
+Tensor tied_to(const Tensor& source, Tensor gradient) {
+  if (!is_tracked(source)) return gradient;
+  return record("gradient", gradient, wrt(gradient, std::identity()),
+                wrt(source, [](const Tensor& g) { return zeros_like(g); }));
+}
+
+// The user may write into a gradient, which must then change nothing else.
+Tensor unshared(Tensor gradient) {
+  const auto bytes = static_cast<size_t>(gradient.numel() * size_of(gradient.dtype()));
+  const bool is_whole = gradient.is_only_owner() && gradient.storage().size() == bytes;
+  return is_whole ? std::move(gradient) : clone(gradient);
+}
+
 class BackwardWalk {
  public:
-  BackwardWalk(Recording& recording, uint32_t root) : recording_(recording), gradients_(root + 1) {}
+  explicit BackwardWalk(Recording& recording)
+      : recording_(recording), gradients_(recording.nodes.size()) {}
 
-  Gradients run(Tensor seed) {
+  void add(uint32_t node, Tensor share) {
+    Tensor& total = gradients_[node];
+    total = total.defined() ? total + share : std::move(share);
+  }
+
+  // The reported gradients, newest node first.
+  std::vector<Gradients::Entry> run() {
     tick_write_clock();  // so that what the rules make, and fill in place, is newer than any op
-    gradients_.back() = std::move(seed);
     std::vector<Gradients::Entry> reported;
-    for (size_t index = gradients_.size(); index-- > 0;) {
-      Node& node = recording_.nodes[index];
-      if (Tensor gradient = std::move(gradients_[index]); gradient.defined()) {
-        if (node.rules) pass_to_inputs(node, gradient);
-        if (node.reported) reported.push_back({node.tensor, std::move(gradient)});
-      }
-      if (!recording_.options.persistent) {
-        node.rules.reset();
-        node.tensor = {};
+    for (size_t end = gradients_.size(); end > 0;) {
+      const size_t first = end - 1 - recording_.nodes[end - 1].output_position;
+      const std::span gradients(&gradients_[first], end - first);
+      if (recording_.nodes[first].rules && std::ranges::any_of(gradients, &Tensor::defined))
+        pass_to_inputs(first, gradients);
+      while (end > first) {
+        Node& node = recording_.nodes[--end];
+        Tensor gradient = std::move(gradients_[end]);
+        if (node.is_reported && gradient.defined())
+          reported.push_back({node.tensor, std::move(gradient)});
+        if (!recording_.options.persistent) {
+          node.rules.reset();
+          node.circumstances.reset();
+          node.tensor = {};
+        }
       }
     }
-
-    Gradients result;
-    for (size_t i = reported.size(); i-- > 0;) {
-      result.set(reported[i].source, tied_to(reported[i].source, std::move(reported[i].gradient)));
-    }
-    return result;
+    return reported;
   }
 
  private:
-  void pass_to_inputs(const Node& node, const Tensor& gradient) {
+  void pass_to_inputs(size_t first, std::span<const Tensor> gradients) {
+    const Node& node = recording_.nodes[first];
+    std::span<const Tensor> outputs(&node.tensor, 1);
+    std::vector<Tensor> all_gradients, all_outputs;
+    if (gradients.size() > 1) {
+      for (size_t i = 0; i < gradients.size(); ++i) {
+        const Node& output = recording_.nodes[first + i];
+        all_outputs.push_back(output.tensor);
+        all_gradients.push_back(gradients[i].defined() || !is_floating(output.dtype)
+                                    ? gradients[i]
+                                    : kernels::expand(zeros({}, output.dtype), output.shape));
+      }
+      gradients = all_gradients;
+      outputs = all_outputs;
+    }
+
     if (node.input_count > found_.size()) {
       found_.resize(node.input_count);
       wanted_ = std::make_unique<bool[]>(node.input_count);
@@ -59,33 +113,38 @@ class BackwardWalk {
     const std::span found(found_.data(), node.input_count);
     const std::span wanted(wanted_.get(), node.input_count);
     for (uint32_t i = 0; i < node.input_count; ++i)
-      wanted[i] = recording_.input_of(node, i) != Recording::untracked;
+      wanted[i] = recording_.input_of(node, i).is_tracked();
 
-    thread_.notify([&](OpObserver& observer) { observer.before_backward(node.op); });
+    const bool is_observed = context.observers != nullptr;
+    if (is_observed) Observers::before_backward(node.op);
     try {
-      const UnchangedSince guard(node.time, node.op);
-      node.rules->apply({gradient, node.tensor, wanted}, found);
-      for (uint32_t i = 0; i < node.input_count; ++i) {
-        Tensor given = std::move(found[i]);
-        if (wanted[i])
-          found[i] = fit_to_input(std::move(given), node, i,
-                                  recording_.nodes[recording_.input_of(node, i)]);
-      }
+      apply_rules(node, {gradients[0], outputs[0], wanted, gradients, outputs}, found);
     } catch (...) {
-      thread_.notify([&](OpObserver& observer) { observer.after_backward(node.op, {}); });
+      Observers::after_backward(node.op, {});
       throw;
     }
-    thread_.notify([&](OpObserver& observer) { observer.after_backward(node.op, found); });
+    if (is_observed) Observers::after_backward(node.op, found);
 
     for (uint32_t i = 0; i < node.input_count; ++i) {
-      if (!wanted[i]) continue;
-      Tensor share = std::move(found[i]);
-      Tensor& total = gradients_[recording_.input_of(node, i)];
-      total = total.defined() ? total + share : std::move(share);
+      if (wanted[i]) add(recording_.input_of(node, i).from, std::move(found[i]));
     }
   }
 
-  ThreadState& thread_ = this_thread();
+  void apply_rules(const Node& node, const Backward& backward, std::span<Tensor> found) {
+    RunningRule rule(recording_, node);
+    node.rules->apply(backward, found);
+    const std::vector<Tensor> raw_reads = rule.raw_reads();
+    for (uint32_t i = 0; i < node.input_count; ++i) {
+      Tensor given = std::move(found[i]);
+      if (!backward.wanted[i]) continue;
+      if (!given.defined()) fail(node.op, "its rule gave no gradient for input {}", i);
+      rule.check_unchanged(given);  // a rule may pass on a saved tensor without reading it
+      if (!raw_reads.empty()) given = without_higher_derivative(node.op, given, raw_reads);
+      found[i] = fit_to_input(std::move(given), node, i,
+                              recording_.nodes[recording_.input_of(node, i).from]);
+    }
+  }
+
   Recording& recording_;
   std::vector<Tensor, CachingAllocator<Tensor>> gradients_;  // by node
   // For the inputs of the current node.
@@ -93,16 +152,70 @@ class BackwardWalk {
   std::unique_ptr<bool[]> wanted_;
 };
 
-}  // namespace
-
-Gradients backward(Recording& recording, uint32_t root, Tensor seed) {
-  return BackwardWalk(recording, root).run(std::move(seed));
+// The node of `output`, if it has one.
+Edge root_of(Recording& recording, const Tensor& output, const Tensor& weights) {
+  if (weights.shape() != output.shape()) {
+    fail("gradients", "weights {} do not match the output {}", weights.shape(), output.shape());
+  }
+  const Edge root = recording.connect(output);
+  if (root.from == Edge::stray) {
+    fail("gradients",
+         "the result was computed outside this tape, such as on another thread, so its gradient "
+         "would be lost");
+  }
+  if (root.is_tracked() && recording.is_overwritten(root.from, output)) {
+    fail("gradients",
+         "the loss was changed in place after {} made it, so the gradient would be wrong",
+         recording.nodes[root.from].op);
+  }
+  return root;
 }
 
-Tensor tied_to(const Tensor& source, Tensor gradient) {
-  if (!is_recording()) return gradient;
-  return record("gradient", gradient, wrt(gradient, std::identity()),
-                wrt(source, [](const Tensor& g) { return zeros_like(g); }));
+}  // namespace
+
+Gradients backward(Recording& recording, std::span<const Tensor> outputs,
+                   std::span<const Tensor> weights) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (weights[i].defined()) root_of(recording, outputs[i], weights[i]);
+  }
+  if (!recording.options.persistent) close_tape(recording);
+
+  BackwardWalk walk(recording);
+  Lineage lineage;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Edge root = weights[i].defined() ? recording.connect(outputs[i]) : Edge{Edge::constant};
+    if (!root.is_tracked()) continue;
+    lineage.add(outputs[i]);
+    lineage.add(weights[i]);
+    // Rules would take a seed that was filled in place for a changed input.
+    walk.add(root.from,
+             to(weights[i].written_at() == 0 ? weights[i] : clone(weights[i]), outputs[i].dtype()));
+  }
+
+  std::vector<Gradients::Entry> reported = walk.run();
+  // An open tape has seen how the gradients were made. For later tapes they are marked here,
+  // whichever kernel made them.
+  const bool marks = context.no_grad_scopes == 0 && !is_recording();
+  Gradients result;
+  for (size_t i = reported.size(); i-- > 0;) {
+    Tensor gradient = unshared(std::move(reported[i].gradient));
+    if (marks) lineage.mark(gradient);
+    result.set(reported[i].source, tied_to(reported[i].source, std::move(gradient)));
+  }
+  return result;
+}
+
+Tensor gradient_or_zeros(const Gradients& gradients, const Tensor& source) {
+  const Tensor* gradient = gradients.find(source);
+  return gradient != nullptr ? *gradient : tied_to(source, zeros_like(source));
+}
+
+Tensor unit_weight(const Tensor& loss) {
+  if (loss.numel() != 1) {
+    fail("gradients", "the loss has shape {}, but must be one number; take its sum() or mean()",
+         loss.shape());
+  }
+  return ones_like(loss);
 }
 
 }  // namespace tapegrad::detail

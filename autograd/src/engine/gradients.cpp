@@ -1,6 +1,7 @@
 #include <tapegrad/autograd/gradients.hpp>
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/parameter.hpp>
+#include <tapegrad/autograd/parameter_owners.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 namespace tapegrad {
@@ -11,7 +12,10 @@ const Tensor* Gradients::find(const Tensor& source) const {
 }
 
 const Tensor& Gradients::operator[](const Tensor& source) const {
-  if (const Tensor* gradient = find(source)) return *gradient;
+  if (const Tensor* gradient = find(source)) {
+    if (is_parameter(source)) source.identity().owners->is_handled_by_user = true;
+    return *gradient;
+  }
   const std::string_view cause =
       is_frozen(source) ? "it is frozen"
       : is_parameter(source)

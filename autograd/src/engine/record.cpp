@@ -1,18 +1,22 @@
-#include <tapegrad/autograd/elementwise.hpp>
 #include <tapegrad/autograd/record.hpp>
+#include <tapegrad/tensor/lineage.hpp>
 
-#include "engine/thread_state.hpp"
+#include "engine/observers.hpp"
+#include "engine/running_rule.hpp"
 
 namespace tapegrad {
 namespace {
 
-using Role = detail::Identity::Role;
+using detail::context;
+using detail::Identity;
+using detail::Recording;
 
 class JointRules final : public detail::OpRules {
  public:
-  JointRules(std::string_view op, JointRule rule) : op_(op), rule_(std::move(rule)) {}
+  JointRules(std::string_view op, JointRule rule, RecordOptions options)
+      : op_(op), rule_(std::move(rule)), options_(options) {}
 
-  bool reads_output() const override { return true; }
+  bool reads_output() const override { return options_.keep_outputs; }
 
   void apply(const Backward& backward, std::span<Tensor> input_gradients) const override {
     std::vector<Tensor> gradients = rule_(backward);
@@ -26,76 +30,92 @@ class JointRules final : public detail::OpRules {
  private:
   std::string op_;
   JointRule rule_;
+  RecordOptions options_;
 };
 
-bool comes_from_parameter(const Tensor* x) {
-  return x->defined() &&
-         (x->identity().role == Role::parameter || x->identity().role == Role::derived);
+// Whether no tape, now or later, has anything to do with `x`.
+bool is_plain(const Tensor& x) {
+  const Identity& identity = x.identity();
+  return identity.tape == 0 && identity.role == Identity::Role::constant &&
+         identity.origins == nullptr && identity.watch_id.load(std::memory_order_relaxed) == 0;
 }
 
-void give_fresh_identity(Tensor& value) {
-  const detail::Identity& identity = value.identity();
-  const bool is_fresh =
-      value.is_only_handle() && identity.tape == 0 && identity.role == Role::constant;
-  if (!is_fresh) value = value.alias();
+// Gives each output an identity of its own, and returns the old ones that were not plain.
+std::vector<Tensor> renew(std::span<Tensor> outputs) {
+  std::vector<Tensor> computed;
+  for (Tensor& value : outputs) {
+    const bool plain = is_plain(value);
+    if (!plain) computed.push_back(value);
+    if (!plain || !value.is_only_handle()) value = value.alias();
+  }
+  return computed;
+}
+
+void record_jointly(const Op& op, std::span<Tensor> values, const std::vector<Tensor>& inputs,
+                    JointRule& rule, RecordOptions options) {
+  std::vector<const Tensor*, detail::CachingAllocator<const Tensor*>> pointers(inputs.size());
+  std::ranges::transform(inputs, pointers.begin(), [](const Tensor& x) { return &x; });
+  detail::record_call<JointRules>({op, values, pointers, pointers}, [&] {
+    return std::forward_as_tuple(op.name, std::move(rule), options);
+  });
 }
 
 }  // namespace
 
-bool detail::begin_record(std::string_view op, Tensor& value, Inputs inputs) {
-  ThreadState& thread = this_thread();
-  give_fresh_identity(value);
-  thread.notify([&](OpObserver& observer) { observer.on_op(op, value, inputs); });
-  if (!is_floating(value.dtype())) return false;
+void detail::record_call(const OpCall& call, MakeRules make_rules, const void* maker) {
+  const std::vector<Tensor> computed = renew(call.outputs);
+  if (context.observers != nullptr) Observers::on_op(call);
+  if (context.rule != nullptr && context.rule->hears_every_read)
+    RunningRule::current()->declare(call.inputs);
 
-  bool needed = false;
-  for (const auto& recording : thread.recordings) {
-    if (thread.is_active(*recording)) needed |= recording->needs(op, inputs);
+  const auto any_input = [&](const auto& test) {
+    const auto passes = [&](const Tensor* x) { return x != nullptr && x->defined() && test(*x); };
+    return std::ranges::any_of(call.differentiable, passes) || std::ranges::any_of(computed, test);
+  };
+  Lineage lineage;
+  bool is_constant = true;
+  any_input([&](const Tensor& x) {
+    if (is_plain(x)) return false;
+    is_constant = false;
+    const bool is_frozen = x.identity().owners != nullptr && counts_as_frozen(x);
+    if (context.no_grad_scopes == 0) lineage.add(x, is_frozen);
+    if (context.layer != nullptr && x.identity().owners != nullptr && !is_frozen)
+      context.layer->on_use(x);
+    return false;
+  });
+  const auto has_gradient = [](const Tensor& value) { return is_floating(value.dtype()); };
+  if (is_constant || std::ranges::none_of(call.outputs, has_gradient)) return;
+
+  std::shared_ptr<const OpRules> rules;
+  for (Recording* tape = context.tapes; tape != nullptr; tape = tape->older) {
+    if (!tape->is_active()) continue;
+    const bool is_needed = any_input([&](const Tensor& x) { return tape->tracks(x); });
+    if (is_needed) {
+      if (rules == nullptr) rules = make_rules(maker);
+      tape->add_op(call, computed, tape->older != nullptr ? rules : std::move(rules));
+    }
+    // Under NoGrad a result is constant to all but the tapes that were opened inside it.
+    if (context.no_grad_scopes != 0 &&
+        (is_needed || any_input([&](const Tensor& x) { return tape->is_stray(x); }))) {
+      lineage.add_origin(tape->serial);
+    }
   }
-  if ((needed || thread.paused_through == 0) && std::ranges::any_of(inputs, comes_from_parameter)) {
-    value.identity().role = Role::derived;
+  for (const Tensor& value : call.outputs) {
+    if (has_gradient(value)) lineage.mark(value);
   }
-  return needed;
 }
 
-void detail::finish_record(std::string_view op, const Tensor& value, Inputs inputs,
-                           std::shared_ptr<const OpRules> rules) {
-  const ThreadState& thread = this_thread();
-  if (thread.recordings.size() == 1)
-    return thread.recordings[0]->add_op(op, value, inputs, std::move(rules));
-  for (const auto& recording : thread.recordings) {
-    if (thread.is_active(*recording) && recording->needs(op, inputs))
-      recording->add_op(op, value, inputs, rules);
-  }
-}
-
-Tensor record(std::string_view op, Tensor value, const std::vector<Tensor>& inputs,
-              JointRule rule) {
-  std::vector<const Tensor*> pointers;
-  pointers.reserve(inputs.size());
-  for (const Tensor& input : inputs) pointers.push_back(&input);
-  if (detail::begin_record(op, value, pointers)) {
-    detail::finish_record(op, value, pointers, std::make_shared<JointRules>(op, std::move(rule)));
-  }
+Tensor record(const Op& op, Tensor value, const std::vector<Tensor>& inputs, JointRule rule,
+              RecordOptions options) {
+  record_jointly(op, {&value, 1}, inputs, rule, options);
   return value;
 }
 
-bool is_recording() {
-  const detail::ThreadState& thread = detail::this_thread();
-  return std::ranges::any_of(thread.recordings,
-                             [&](const auto& recording) { return thread.is_active(*recording); });
+std::vector<Tensor> record(const Op& op, std::vector<Tensor> values,
+                           const std::vector<Tensor>& inputs, JointRule rule,
+                           RecordOptions options) {
+  if (!values.empty()) record_jointly(op, values, inputs, rule, options);
+  return values;
 }
-
-Tensor detail::record_without_gradient(Tensor value, const Tensor& input) {
-  return record("elementwise", std::move(value), wrt(input, [](const Tensor&) -> Tensor {
-                  fail(
-                      "elementwise",
-                      "it has no gradient. Give it one with record(name, elementwise(x, f), wrt(x, "
-                      "rule)), or apply it to detach(x)");
-                }));
-}
-
-OpObserver::OpObserver() { detail::this_thread().observers.push_back(this); }
-OpObserver::~OpObserver() { std::erase(detail::this_thread().observers, this); }
 
 }  // namespace tapegrad

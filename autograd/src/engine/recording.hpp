@@ -3,69 +3,123 @@
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/autograd/tape.hpp>
 #include <tapegrad/autograd/tensor_index.hpp>
+#include <tapegrad/tensor/batch_shard.hpp>
 
 #include <deque>
 #include <map>
 #include <string>
+#include <unordered_set>
 
 namespace tapegrad::detail {
 
-/// A tracked tensor: the result of an op, or a source (a parameter, or a watched tensor).
+/// A copy of an input whose memory the user can write at any time.
+struct Snapshot {
+  Tensor input, copy;
+};
+
+/// What an op's rules need beside their inputs, where that is more than the defaults.
+struct Circumstances {
+  Settings settings;
+  BatchShard shard{};  ///< what `settings.shard` points to
+  std::vector<Snapshot> snapshots{};
+};
+
+/// A tracked tensor: an output of an op, or a source (a parameter, or a watched tensor). An op's
+/// outputs are consecutive nodes, and the first holds its rules.
 struct Node {
   Node(std::string_view op, const Tensor& value)
       : op(op), shape(value.shape()), dtype(value.dtype()), time(write_clock()) {}
 
-  std::string op;  ///< empty for a source
+  bool is_source() const { return output_count == 0; }
+
+  std::string op;
   Shape shape;
   DType dtype;
-  bool reported = false;  ///< whether its gradient goes into the result
+  bool is_reported = false;  ///< its gradient goes into the result
+  bool is_watched = false;   ///< it stays tracked if it is frozen
   uint32_t first_input = 0, input_count = 0;
+  uint32_t output_position = 0, output_count = 0;
   uint64_t time;
   std::shared_ptr<const OpRules> rules;
+  std::unique_ptr<Circumstances> circumstances;
   Tensor tensor;  ///< kept only if it is reported, or the rules read it
+};
+
+/// One input of an op.
+struct Edge {
+  static constexpr uint32_t constant = UINT32_MAX;
+  /// Computed from something that the tape tracks, but not on the tape.
+  static constexpr uint32_t stray = UINT32_MAX - 1;
+
+  bool is_tracked() const { return from < stray; }
+
+  uint32_t from;  ///< a node, or one of the two above
+  bool was_frozen = false;
+  const void* parameter = nullptr;  ///< its id, if the input is one
 };
 
 /// The nodes of one tape, in the order in which they were made.
 class Recording {
  public:
-  static constexpr uint32_t untracked = UINT32_MAX;
-
   Recording(uint64_t serial, TapeOptions options) : serial(serial), options(options) {}
+  static Recording& of(const Tape& tape) { return *tape.recording_; }
 
-  /// The node of `x`, or `untracked`.
-  uint32_t find(const Tensor& x) const;
-  /// Whether `op` must be recorded. Throws if an input would lose its gradient.
-  bool needs(std::string_view op, Inputs inputs) const;
-  void add_op(std::string_view op, const Tensor& value, Inputs inputs,
+  bool is_active() const { return pauses == 0 && is_open.load(std::memory_order_relaxed); }
+
+  /// Whether an op on `x` must be recorded.
+  bool tracks(const Tensor& x) const;
+  bool is_stray(const Tensor& x) const;
+  /// The edge to `x`, which becomes a source if it is tracked and has no node yet.
+  Edge connect(const Tensor& x);
+  /// Reports the gradient of `x`, and returns its node.
+  uint32_t watch(const Tensor& x);
+  /// Makes every tensor with that origin stray, unless it is on the tape.
+  void add_origin(uint64_t id) { origins_.insert(id); }
+
+  /// `computed` are the outputs as the op's code left them, if ops of its own made them.
+  void add_op(const OpCall& call, std::span<const Tensor> computed,
               std::shared_ptr<const OpRules> rules);
-  uint32_t add_source(const Tensor& x);
-  bool tracks_as_parameter(const Tensor& x) const {
-    return options.track_parameters && x.identity().role == Identity::Role::parameter;
-  }
 
-  /// The node of one input of `node`, or `untracked`.
-  uint32_t input_of(const Node& node, uint32_t input) const {
+  /// Whether the output of `node`, which is `x`, was written in place after it was made.
+  bool is_overwritten(uint32_t node, const Tensor& x) const {
+    return x.written_at() > nodes[node].time && !nodes[node].is_source();
+  }
+  const Edge& input_of(const Node& node, uint32_t input) const {
     return edges_[node.first_input + input];
   }
+  /// The sources and stray edges that `outputs` depend on, other than through `known`.
+  std::vector<uint32_t> sources_of(std::span<const Tensor> outputs, Inputs known = {}) const;
   void clear();
 
   const uint64_t serial;
   const TapeOptions options;
+  /// A probe only finds out what a block depends on: it takes whatever another tape may track for
+  /// a source, and keeps no rules.
+  bool is_probe = false;
   std::atomic<bool> is_open = true;
+  int pauses = 0;
+  Recording* older = nullptr;       ///< the next in `context.tapes`
+  std::shared_ptr<Recording> self;  ///< while it is in that list, which may outlast its Tape
   std::deque<Node, CachingAllocator<Node>> nodes;  // a deque, so that nodes stay put as it grows
 
  private:
-  std::vector<uint32_t, CachingAllocator<uint32_t>> edges_;
+  uint32_t find(const Tensor& x) const;
+  bool adopts(const Tensor& x) const;
+  uint32_t add_source(const Tensor& x);
+  std::unique_ptr<Circumstances> circumstances_of(Inputs inputs);
+
+  std::vector<Edge, CachingAllocator<Edge>> edges_;
   // An op's result knows its node on the first tape that recorded it. Other tapes look it up.
   std::map<std::pair<uint64_t, uint32_t>, uint32_t> shared_results_;
   TensorIndex sources_;
+  std::unordered_set<uint64_t> origins_;
+  std::map<const void*, Tensor> latest_copies_;  // of exposed memory, by its address
 };
 
-/// Walks back from `root`, whose gradient is `seed`.
-Gradients backward(Recording& recording, uint32_t root, Tensor seed);
+/// Whether `x` is a frozen parameter. In a gradient rule: whether it was one when the op ran.
+bool counts_as_frozen(const Tensor& x);
 
-/// `gradient`, made to depend on `source` with slope zero, so that outer tapes find a second
-/// derivative even where the first is constant.
-Tensor tied_to(const Tensor& source, Tensor gradient);
+/// Rules that throw `cause` if the loss depends on their op.
+std::shared_ptr<const OpRules> failing_rules(std::string_view op, std::string cause);
 
 }  // namespace tapegrad::detail

@@ -1,23 +1,13 @@
-#include <tapegrad/autograd/ops/operand.hpp>
-#include <tapegrad/autograd/ops/views.hpp>
+#include <tapegrad/autograd/parameter_owners.hpp>
 #include <tapegrad/autograd/tape.hpp>
-#include <tapegrad/tensor/create.hpp>
-#include <tapegrad/tensor/print.hpp>
 
-#include "engine/thread_state.hpp"
+#include "engine/backward.hpp"
+#include "engine/open_tapes.hpp"
 
 namespace tapegrad {
 namespace {
 
 using detail::Recording;
-
-constinit std::atomic<uint64_t> latest_serial = 1;
-
-void close(Recording& recording) {
-  recording.is_open.store(false, std::memory_order_relaxed);
-  std::erase_if(detail::this_thread().recordings,
-                [](const auto& other) { return !other->is_open; });
-}
 
 void require_open(std::string_view op, const Recording& recording) {
   if (!recording.is_open) {
@@ -30,53 +20,59 @@ void require_open(std::string_view op, const Recording& recording) {
 }  // namespace
 
 Tape::Tape(TapeOptions options)
-    : recording_(std::make_shared<Recording>(++latest_serial, options)) {
-  detail::this_thread().recordings.push_back(recording_);
+    : recording_(std::make_shared<Recording>(detail::next_serial(), options)) {
+  detail::open_tape(recording_);
 }
 
 Tape::~Tape() {
-  close(*recording_);
+  detail::close_tape(*recording_);
   recording_->clear();
 }
 
 void Tape::watch(const Tensor& x) {
   require_open("watch", *recording_);
   require_floating("watch", x);
-  recording_->add_source(x);
-}
-
-bool Tape::tracks(const Tensor& x) const {
-  return recording_->tracks_as_parameter(x) || recording_->find(x) != Recording::untracked;
-}
-
-Gradients Tape::gradients(const Tensor& loss) {
-  if (loss.numel() != 1) {
-    fail("gradients", "the loss has shape {}, but must be one number; take its sum() or mean()",
-         loss.shape());
+  detail::Identity& identity = x.identity();
+  if (identity.owners != nullptr) identity.owners->is_handled_by_user = true;
+  if (!recording_->tracks(x)) {
+    // From now on whatever is computed from it says so, on any thread.
+    uint64_t none = 0;
+    identity.watch_id.compare_exchange_strong(none, detail::next_serial());
+    recording_->add_origin(identity.watch_id);
   }
-  return gradients(loss, ones_like(loss));
+  recording_->watch(x);
 }
+
+bool Tape::tracks(const Tensor& x) const { return recording_->tracks(x); }
+
+Gradients Tape::gradients(const Tensor& loss) { return gradients(loss, detail::unit_weight(loss)); }
 
 Gradients Tape::gradients(const Tensor& output, const Tensor& weights) {
   require_open("gradients", *recording_);
   if (!tracks(output)) {
     fail("gradients",
          "this tape never saw the loss. Open the Tape before computing it, on the same thread and "
-         "outside NoGrad, and compute it from a parameter or from a tensor given to watch()");
+         "outside NoGrad, and compute it from a parameter or from a tensor given to watch(). For "
+         "a gradient of a gradient use nested tapes");
   }
-  if (weights.shape() != output.shape()) {
-    fail("gradients", "weights {} do not match the output {}", weights.shape(), output.shape());
-  }
-  uint32_t root = recording_->find(output);
-  if (root == Recording::untracked) root = recording_->add_source(output);
-  if (!recording_->options.persistent) close(*recording_);
-  // Rules would take a seed that was filled in place for a changed input.
-  const Tensor seed = to(weights.written_at() == 0 ? weights : clone(weights), output.dtype());
-  return detail::backward(*recording_, root, seed);
+  static_cast<void>(weights.shape());  // throws if they are undefined
+  return detail::backward(*recording_, {&output, 1}, {&weights, 1});
 }
 
-NoGrad::NoGrad()
-    : outer_(std::exchange(detail::this_thread().paused_through, latest_serial.load())) {}
-NoGrad::~NoGrad() { detail::this_thread().paused_through = outer_; }
+std::vector<TapeEntry> Tape::entries() const {
+  if (!recording_->is_open)
+    fail("entries", "this tape has already given its gradients; look at it before gradients()");
+  std::vector<TapeEntry> entries;
+  for (const detail::Node& node : recording_->nodes) {
+    std::vector<size_t> inputs;
+    for (uint32_t i = 0; i < node.input_count; ++i) {
+      const detail::Edge& edge = recording_->input_of(node, i);
+      if (edge.is_tracked()) inputs.push_back(edge.from);
+    }
+    entries.push_back({node.op, node.shape, node.dtype, std::move(inputs),
+                       node.is_reported ? node.tensor : Tensor()});
+  }
+  return entries;
+}
 
 }  // namespace tapegrad

@@ -5,70 +5,86 @@
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/record.hpp>
-#include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/kernels/softmax.hpp>
 
 #include <numbers>
 
 #include "ops/arguments.hpp"
+#include "ops/pointwise.hpp"
 #include "ops/promote.hpp"
 
 namespace tapegrad {
 namespace {
 
 using kernels::Binary;
-using kernels::map;
 using kernels::Ternary;
 using kernels::Unary;
+using enum Pointwise::Keeps;
 
 // Each fused backward kernel is an op in turn: linear in the gradient `g`, given the input `x` or
-// the output `y`.
+// the output.
 
-Tensor relu_backward(const Tensor& g, const Tensor& y) {
-  return record("relu_backward", map(Binary::relu_backward, g, y),
-                wrt(g, [y](const Tensor& h) { return relu_backward(h, y); }));
+Tensor relu_backward(const Tensor& g, const Tensor& output) {
+  static constexpr Pointwise op{"relu_backward", Binary::relu_backward, b, {[](const At& at) {
+                                  return relu_backward(at.g, at.b);
+                                }}};
+  return op(g, output);
 }
 
-Tensor tanh_backward(const Tensor& g, const Tensor& y) {
-  return record("tanh_backward", map(Binary::tanh_backward, g, y),
-                wrt(g, [y](const Tensor& h) { return tanh_backward(h, y); }),
-                wrt(y, [g, y](const Tensor& h) { return -2 * h * g * y; }));
+Tensor tanh_backward(const Tensor& g, const Tensor& output) {
+  static constexpr Pointwise op{"tanh_backward",
+                                Binary::tanh_backward,
+                                a | b,
+                                {[](const At& at) { return tanh_backward(at.g, at.b); },
+                                 [](const At& at) { return times(times(at.g, at.a), -2 * at.b); }}};
+  return op(g, output);
 }
 
-Tensor sigmoid_backward(const Tensor& g, const Tensor& y) {
-  return record("sigmoid_backward", map(Binary::sigmoid_backward, g, y),
-                wrt(g, [y](const Tensor& h) { return sigmoid_backward(h, y); }),
-                wrt(y, [g, y](const Tensor& h) { return h * g * (1 - 2 * y); }));
+Tensor sigmoid_backward(const Tensor& g, const Tensor& output) {
+  static constexpr Pointwise op{
+      "sigmoid_backward",
+      Binary::sigmoid_backward,
+      a | b,
+      {[](const At& at) { return sigmoid_backward(at.g, at.b); },
+       [](const At& at) { return times(times(at.g, at.a), 1 - 2 * at.b); }}};
+  return op(g, output);
 }
 
 Tensor leaky_relu_backward(const Tensor& g, const Tensor& x, const Tensor& slope) {
-  return record("leaky_relu_backward", map(Ternary::leaky_relu_backward, g, x, slope),
-                wrt(g, [x, slope](const Tensor& h) { return leaky_relu_backward(h, x, slope); }));
+  static constexpr Pointwise op{
+      "leaky_relu_backward", Ternary::leaky_relu_backward, b | c, {[](const At& at) {
+        return leaky_relu_backward(at.g, at.b, at.c);
+      }}};
+  return op(g, x, slope);
 }
 
 Tensor elu_backward(const Tensor& g, const Tensor& x, const Tensor& alpha) {
-  return record("elu_backward", map(Ternary::elu_backward, g, x, alpha),
-                wrt(g, [x, alpha](const Tensor& h) { return elu_backward(h, x, alpha); }),
-                wrt(x, [x](const Tensor& h, const Tensor& y) { return where(x > 0, 0, h * y); }));
+  static constexpr Pointwise op{
+      "elu_backward",
+      Ternary::elu_backward,
+      b | c | y,
+      {[](const At& at) { return elu_backward(at.g, at.b, at.c); },
+       [](const At& at) { return where(at.b > 0, 0, times(at.g, at.y)); }}};
+  return op(g, x, alpha);
 }
 
 // A function with kernels for its value and its gradient, and its second derivative made of ops.
+template <Unary value, Binary gradient, Tensor (*curvature)(const Tensor&), const char* name>
 struct SmoothActivation {
-  Tensor operator()(const Tensor& input) const {
-    const Tensor x = to_floating(input);
-    return record(name, map(value, x),
-                  wrt(x, [this, x](const Tensor& g) { return backward(g, x); }));
+  static Tensor forward(const Tensor& x) {
+    static constexpr Pointwise op{
+        name, value, a, {[](const At& at) { return backward(at.g, at.a); }}};
+    return op(to_floating(x));
   }
-  Tensor backward(const Tensor& g, const Tensor& x) const {
-    return record(backward_name, map(gradient, g, x),
-                  wrt(g, [this, x](const Tensor& h) { return backward(h, x); }),
-                  wrt(x, [this, g, x](const Tensor& h) { return h * g * curvature(x); }));
+  static Tensor backward(const Tensor& g, const Tensor& x) {
+    static constexpr Pointwise op{
+        "activation_backward",
+        gradient,
+        a | b,
+        {[](const At& at) { return backward(at.g, at.b); },
+         [](const At& at) { return times(times(at.g, at.a), curvature(at.b)); }}};
+    return op(g, x);
   }
-
-  std::string_view name, backward_name;
-  Unary value;
-  Binary gradient;
-  Tensor (*curvature)(const Tensor& x);
 };
 
 Tensor gelu_curvature(const Tensor& x) {
@@ -89,27 +105,28 @@ Tensor gelu_tanh_curvature(const Tensor& x) {
 Tensor silu_curvature(const Tensor& x) { return gated_curvature(x, 1, 0); }
 Tensor softplus_curvature(const Tensor& x) { return sigmoid(x) * sigmoid(-x); }
 
-constexpr SmoothActivation exact_gelu{"gelu", "gelu_backward", Unary::gelu, Binary::gelu_backward,
-                                      gelu_curvature};
-constexpr SmoothActivation tanh_gelu{"gelu", "gelu_backward", Unary::gelu_tanh,
-                                     Binary::gelu_tanh_backward, gelu_tanh_curvature};
-constexpr SmoothActivation fused_silu{"silu", "silu_backward", Unary::silu, Binary::silu_backward,
-                                      silu_curvature};
-constexpr SmoothActivation unit_softplus{"softplus", "softplus_backward", Unary::softplus,
-                                         Binary::softplus_backward, softplus_curvature};
+constexpr char gelu_name[] = "gelu", gelu_tanh_name[] = "gelu_tanh", silu_name[] = "silu",
+               softplus_name[] = "softplus";
+using ExactGelu = SmoothActivation<Unary::gelu, Binary::gelu_backward, gelu_curvature, gelu_name>;
+using TanhGelu = SmoothActivation<Unary::gelu_tanh, Binary::gelu_tanh_backward, gelu_tanh_curvature,
+                                  gelu_tanh_name>;
+using Silu = SmoothActivation<Unary::silu, Binary::silu_backward, silu_curvature, silu_name>;
+using Softplus =
+    SmoothActivation<Unary::softplus, Binary::softplus_backward, softplus_curvature, softplus_name>;
 
-Tensor softmax_backward(const Tensor& g, const Tensor& y) {
-  return record("softmax_backward", kernels::softmax_backward(g, y),
-                wrt(g, [y](const Tensor& h) { return softmax_backward(h, y); }),
-                wrt(y, [g, y](const Tensor& h) {
-                  return h * (g - sum(g * y, -1, true)) - g * sum(h * y, -1, true);
+Tensor softmax_backward(const Tensor& g, const Tensor& output) {
+  return record("softmax_backward", kernels::softmax_backward(g, output),
+                wrt(g, [output](const Tensor& h) { return softmax_backward(h, output); }),
+                wrt(output, [g, output](const Tensor& h) {
+                  return h * (g - sum(g * output, -1, true)) - g * sum(h * output, -1, true);
                 }));
 }
 
-Tensor log_softmax_backward(const Tensor& g, const Tensor& y) {
-  return record("log_softmax_backward", kernels::log_softmax_backward(g, y),
-                wrt(g, [y](const Tensor& h) { return h - sum(h * exp(y), -1, true); }),
-                wrt(y, [g, y](const Tensor& h) { return -h * exp(y) * sum(g, -1, true); }));
+Tensor log_softmax_backward(const Tensor& g, const Tensor& output) {
+  return record(
+      "log_softmax_backward", kernels::log_softmax_backward(g, output),
+      wrt(g, [output](const Tensor& h) { return h - sum(h * exp(output), -1, true); }),
+      wrt(output, [g, output](const Tensor& h) { return -h * exp(output) * sum(g, -1, true); }));
 }
 
 // Applies `op`, which works on the last axis, along another.
@@ -121,39 +138,48 @@ Tensor along(std::string_view name, Axis axis, const Tensor& x, const Op& op) {
 
 }  // namespace
 
-Tensor relu(const Tensor& x) { return record("relu", map(Unary::relu, x), wrt(x, relu_backward)); }
+Tensor relu(const Tensor& x) {
+  static constexpr Pointwise op{
+      "relu", Unary::relu, y, {[](const At& at) { return relu_backward(at.g, at.y); }}};
+  return op(x);
+}
 
 Tensor leaky_relu(const Tensor& input, double negative_slope) {
+  static constexpr Pointwise op{"leaky_relu", Binary::leaky_relu, a | b, {[](const At& at) {
+                                  return leaky_relu_backward(at.g, at.a, at.b);
+                                }}};
   const auto [x, slope] = promote(input, negative_slope);
-  return record(
-      "leaky_relu", map(Binary::leaky_relu, x, slope),
-      wrt(x, [x = x, slope = slope](const Tensor& g) { return leaky_relu_backward(g, x, slope); }));
+  return op(x, slope);
 }
 
 Tensor elu(const Tensor& input, double alpha) {
+  static constexpr Pointwise op{
+      "elu", Binary::elu, a | b, {[](const At& at) { return elu_backward(at.g, at.a, at.b); }}};
   const auto [x, scale] = promote(input, alpha);
-  return record("elu", map(Binary::elu, x, scale), wrt(x, [x = x, scale = scale](const Tensor& g) {
-                  return elu_backward(g, x, scale);
-                }));
+  return op(x, scale);
 }
 
 Tensor gelu(const Tensor& x, GeluApproximation approximate) {
-  return approximate == GeluApproximation::none ? exact_gelu(x) : tanh_gelu(x);
+  return approximate == GeluApproximation::none ? ExactGelu::forward(x) : TanhGelu::forward(x);
 }
 
-Tensor silu(const Tensor& x) { return fused_silu(x); }
+Tensor silu(const Tensor& x) { return Silu::forward(x); }
 
 Tensor softplus(const Tensor& x, double beta) {
   if (beta == 0) fail("softplus", "beta must not be 0");
-  return beta == 1 ? unit_softplus(x) : unit_softplus(x * beta) / beta;
+  return beta == 1 ? Softplus::forward(x) : Softplus::forward(x * beta) / beta;
 }
 
 Tensor tanh(const Tensor& x) {
-  return record("tanh", map(Unary::tanh, to_floating(x)), wrt(x, tanh_backward));
+  static constexpr Pointwise op{
+      "tanh", Unary::tanh, y, {[](const At& at) { return tanh_backward(at.g, at.y); }}};
+  return op(to_floating(x));
 }
 
 Tensor sigmoid(const Tensor& x) {
-  return record("sigmoid", map(Unary::sigmoid, to_floating(x)), wrt(x, sigmoid_backward));
+  static constexpr Pointwise op{
+      "sigmoid", Unary::sigmoid, y, {[](const At& at) { return sigmoid_backward(at.g, at.y); }}};
+  return op(to_floating(x));
 }
 
 Tensor softmax(const Tensor& x, Axis axis) {

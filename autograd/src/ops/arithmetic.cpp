@@ -1,40 +1,51 @@
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/parameter.hpp>
-#include <tapegrad/autograd/record.hpp>
-#include <tapegrad/tensor/kernels/elementwise.hpp>
 
+#include "ops/pointwise.hpp"
 #include "ops/promote.hpp"
 
 namespace tapegrad {
 
 using kernels::Binary;
-using kernels::map;
+using enum Pointwise::Keeps;
 
 Tensor operator+(const Operand& left, const Operand& right) {
-  const auto [a, b] = promote(left, right);
-  return record("add", map(Binary::add, a, b), wrt(a, std::identity()), wrt(b, std::identity()));
+  static constexpr Pointwise op{"add", Binary::add, nothing, {pass_on, pass_on}};
+  const auto [first, second] = promote(left, right);
+  return op(first, second);
 }
 
 Tensor operator-(const Operand& left, const Operand& right) {
-  const auto [a, b] = promote(left, right);
-  return record("sub", map(Binary::sub, a, b), wrt(a, std::identity()),
-                wrt(b, [](const Tensor& g) { return -g; }));
+  static constexpr Pointwise op{
+      "sub", Binary::sub, nothing, {pass_on, [](const At& at) { return -at.g; }}};
+  const auto [first, second] = promote(left, right);
+  return op(first, second);
 }
 
 Tensor operator*(const Operand& left, const Operand& right) {
-  const auto [a, b] = promote(left, right);
-  return record("mul", map(Binary::mul, a, b), wrt(a, [b = b](const Tensor& g) { return g * b; }),
-                wrt(b, [a = a](const Tensor& g) { return g * a; }));
+  static constexpr Pointwise op{"mul",
+                                Binary::mul,
+                                a | b,
+                                {[](const At& at) { return times(at.g, at.b); },
+                                 [](const At& at) { return times(at.g, at.a); }}};
+  const auto [first, second] = promote(left, right);
+  return op(first, second);
 }
 
 Tensor operator/(const Operand& left, const Operand& right) {
-  const auto [a, b] = promote(left, right, DType::f32);
-  return record("div", map(Binary::div, a, b), wrt(a, [b = b](const Tensor& g) { return g / b; }),
-                wrt(b, [b = b](const Tensor& g, const Tensor& y) { return -g * y / b; }));
+  static constexpr Pointwise op{"div",
+                                Binary::div,
+                                b | y,
+                                {[](const At& at) { return over(at.g, at.b); },
+                                 [](const At& at) { return -times(over(at.g, at.b), at.y); }}};
+  const auto [first, second] = promote(left, right, DType::f32);
+  return op(first, second);
 }
 
 Tensor operator-(const Tensor& x) {
-  return record("neg", map(kernels::Unary::neg, x), wrt(x, [](const Tensor& g) { return -g; }));
+  static constexpr Pointwise op{
+      "neg", kernels::Unary::neg, nothing, {[](const At& at) { return -at.g; }}};
+  return op(x);
 }
 
 namespace {
@@ -48,9 +59,9 @@ Tensor& repoint(std::string_view op, Tensor& handle, Tensor result) {
 }
 }  // namespace
 
-Tensor& operator+=(Tensor& a, const Operand& b) { return repoint("+=", a, a + b); }
-Tensor& operator-=(Tensor& a, const Operand& b) { return repoint("-=", a, a - b); }
-Tensor& operator*=(Tensor& a, const Operand& b) { return repoint("*=", a, a * b); }
-Tensor& operator/=(Tensor& a, const Operand& b) { return repoint("/=", a, a / b); }
+Tensor& operator+=(Tensor& x, const Operand& other) { return repoint("+=", x, x + other); }
+Tensor& operator-=(Tensor& x, const Operand& other) { return repoint("-=", x, x - other); }
+Tensor& operator*=(Tensor& x, const Operand& other) { return repoint("*=", x, x * other); }
+Tensor& operator/=(Tensor& x, const Operand& other) { return repoint("/=", x, x / other); }
 
 }  // namespace tapegrad

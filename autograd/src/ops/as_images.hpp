@@ -27,6 +27,14 @@ Tensor as_images(const Tensor& x, int spatial_axes, const Op& op) {
   return squeeze(op(unsqueeze(x, 2)), 2);
 }
 
+inline std::array<Attribute, 4> window_attributes(const kernels::Window& window) {
+  const auto& [rows, columns] = window;
+  return {{{"kernel_size", Size2d{rows.size, columns.size}},
+           {"stride", Size2d{rows.stride, columns.stride}},
+           {"padding", Size2d{rows.padding, columns.padding}},
+           {"dilation", Size2d{rows.dilation, columns.dilation}}}};
+}
+
 /// Changes the layout once for several kernels, and for the rules that hold on to the result.
 inline Tensor channels_last(const Tensor& x) {
   Tensor packed = kernels::channels_last(x);

@@ -95,6 +95,10 @@ Tensor definition(Attention a, const Tensor& query, const Tensor& key, const Ten
   return matmul(a.dropout > 0 ? weights * kernels::attention_dropout_mask(a) : weights, value);
 }
 
+std::array<Attribute, 3> attributes_of(const Attention& a) {
+  return {{{"scale", a.scale}, {"is_causal", a.is_causal}, {"dropout_p", a.dropout}}};
+}
+
 Tensor empty_like(const Tensor& x) { return uninitialized_rows_like(x, x.size(-1)); }
 
 // The mask is the last input of both ops.
@@ -109,7 +113,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                                     const AttentionOptions& options) {
   const Attention a = describe(query, key, value, options);
   return record_fused(
-      op, kernels::attention(a), {a.query, a.key, a.value, a.mask},
+      {op, attributes_of(a)}, kernels::attention(a), {a.query, a.key, a.value, a.mask},
       [a](const Backward& backward) {
         const kernels::AttentionGradients g{empty_like(a.query), empty_like(a.key),
                                             empty_like(a.value), empty_mask_gradient(a, backward)};
@@ -124,7 +128,7 @@ Tensor packed_attention(const Tensor& qkv, const AttentionOptions& options) {
   const auto part = [](const Tensor& x, int i) { return kernels::select(x, 0, i); };
   const Attention a = describe(part(qkv, 0), part(qkv, 1), part(qkv, 2), options);
   return record_fused(
-      op, kernels::attention(a), {qkv, a.mask},
+      {"packed_attention", attributes_of(a)}, kernels::attention(a), {qkv, a.mask},
       [a, qkv, part](const Backward& backward) {
         const Tensor g = empty_like(qkv), scores = empty_mask_gradient(a, backward);
         kernels::attention_backward(a, backward.gradient,

@@ -1,3 +1,4 @@
+#include <tapegrad/autograd/checkpoint.hpp>
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/batch_group_norm.hpp>
 #include <tapegrad/autograd/ops/join.hpp>
@@ -12,7 +13,8 @@
 #include <mutex>
 #include <optional>
 
-#include "as_images.hpp"
+#include "ops/as_images.hpp"
+#include "ops/fused.hpp"
 
 namespace tapegrad {
 namespace {
@@ -24,10 +26,9 @@ constinit std::mutex running_statistics_mutex;
 
 enum class MomentsOf { batch, sample, earlier_batches };
 
-// The gradients of x, weight and bias.
 struct NormRule {
+  // The gradients of x, weight and bias.
   std::vector<Tensor> operator()(const Backward& backward) const {
-    if (is_recording()) return from_ops(backward.gradient);
     const kernels::BatchGroupNormGradients found = kernels::batch_group_norm_backward(
         backward.gradient, x, moments, eps, weight, source != MomentsOf::earlier_batches && !shard);
     return {shard ? found.x + through_shared_moments(found) : found.x, found.weight, found.bias};
@@ -41,8 +42,8 @@ struct NormRule {
     return kernels::batch_group_norm(x, moments, eps, select(terms, 0, 0), select(terms, 0, 1));
   }
 
-  // The same as the fused kernel, for a tape that differentiates it again.
-  std::vector<Tensor> from_ops(const Tensor& gradient) const {
+  // The op itself in plain ops, on other tensors with the values of x, weight and bias.
+  Tensor operator()(const std::vector<Tensor>& in) const {
     const int64_t channels = x.size(1), groups = moments.mean.size(1);
     const Shape grouped{x.size(0), groups, channels / groups,
                         x.shape().subrange(2, x.dim()).numel()};
@@ -53,21 +54,20 @@ struct NormRule {
     const auto per_group = [&](const Tensor& t) {
       return to(reshape(t, {t.size(0), groups, 1, 1}), x.dtype());
     };
-    const bool is_given = source == MomentsOf::earlier_batches;
+    const auto per_channel = [&](const Tensor& t) {
+      return reshape(t, {groups, channels / groups, 1});
+    };
 
     // The known moments bring x to a safe scale. Its own then make the result depend on x.
-    const Tensor g = reshape(gradient, grouped);
-    Tensor r = per_group(rsqrt(moments.variance + eps));
-    Tensor normal = (reshape(x, grouped) - per_group(moments.mean)) * r;
-    if (!is_given) {
-      const Tensor centred = normal - average(normal);
-      const Tensor correction = rsqrt(average(square(centred)) + eps * r * r);
-      normal = centred * correction;
-      r *= correction;
+    const Tensor r = per_group(rsqrt(moments.variance + eps));
+    Tensor y = (reshape(in[0], grouped) - per_group(moments.mean)) * r;
+    if (source != MomentsOf::earlier_batches) {
+      const Tensor centred = y - average(y);
+      y = centred * rsqrt(average(square(centred)) + eps * r * r);
     }
-    Tensor h = weight.defined() ? g * reshape(weight, {groups, channels / groups, 1}) : g;
-    if (!is_given) h = h - average(h) - normal * average(h * normal);
-    return {reshape(h * r, x.shape()), flatten(sum(g * normal, {0, 3})), flatten(sum(g, {0, 3}))};
+    if (in[1].defined()) y = y * per_channel(in[1]);
+    if (in[2].defined()) y = y + per_channel(in[2]);
+    return reshape(y, x.shape());
   }
 
   Tensor x, weight;
@@ -105,8 +105,12 @@ NormRule rule_in_training(const Tensor& x, const Tensor& weight, double eps) {
 }
 
 Tensor normalize_channels(std::string_view op, const NormRule& rule, const Tensor& bias) {
-  return record(op, kernels::batch_group_norm(rule.x, rule.moments, rule.eps, rule.weight, bias),
-                {rule.x, rule.weight, bias}, rule);
+  return record_fused({op,
+                       {{"eps", rule.eps},
+                        {"groups", rule.moments.mean.size(1)},
+                        {"training", rule.source != MomentsOf::earlier_batches}}},
+                      kernels::batch_group_norm(rule.x, rule.moments, rule.eps, rule.weight, bias),
+                      {rule.x, rule.weight, bias}, rule, rule);
 }
 
 void check_input(std::string_view op, const Tensor& x, double eps) {
@@ -173,7 +177,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
   if (!(options.momentum >= 0 && options.momentum <= 1))
     fail(op, "momentum must be between 0 and 1, not {}", options.momentum);
   Tensor y = normalize_channels(op, rule, bias);
-  if (tracks && count > 0) {
+  if (tracks && count > 0 && !is_recomputing()) {
     const std::lock_guard lock(running_statistics_mutex);
     move_towards(running_mean, rule.moments.mean, 1, options.momentum);
     move_towards(running_var, rule.moments.variance, count / (count - 1), options.momentum);

@@ -15,6 +15,8 @@
 #include <cmath>
 
 #include "ops/combine_terms.hpp"
+#include "ops/fused.hpp"
+#include "ops/pointwise.hpp"
 
 // The losses that score one distribution over classes for each sample.
 namespace tapegrad {
@@ -75,16 +77,6 @@ class Samples {
   int64_t classes_;
 };
 
-// The kernel's gradients, scale · (softmax(logits) - one_hot(labels)), as a function of the logits.
-Tensor differentiable_gradients(const Tensor& gradients, double scale, const Tensor& logits,
-                                const Tensor& labels, int64_t ignored) {
-  return record("cross_entropy_backward", gradients, wrt(logits, [=](const Tensor& g) {
-                  const Tensor p = softmax(logits, 1);
-                  return where(unsqueeze(labels, 1) == ignored, 0,
-                               scale * p * (g - sum(g * p, 1, true)));
-                }));
-}
-
 // One op, whose kernel also finds the gradient. It gives the mean, the sum or else every row's
 // loss.
 Tensor fused_cross_entropy(const Tensor& logits, const Tensor& labels, int64_t ignored,
@@ -97,13 +89,21 @@ Tensor fused_cross_entropy(const Tensor& logits, const Tensor& labels, int64_t i
     const bool is_mean_of_none = std::isinf(rows.scale);
     loss = full({}, is_mean_of_none ? NAN : total, logits.dtype());
   }
-  return record("cross_entropy", std::move(loss),
-                wrt(logits, [gradients = rows.gradients, scale = rows.scale, logits, labels,
-                             ignored](const Tensor& g) {
-                  if (g.dim() == 0 && !is_recording() && g.item<double>() == 1) return gradients;
-                  return differentiable_gradients(gradients, scale, logits, labels, ignored) *
-                         (g.dim() == 0 ? g : unsqueeze(g, 1));
-                }));
+  const auto kernel = [gradients = rows.gradients](const Backward& backward) {
+    const Tensor& g = backward.gradient;
+    if (g.dim() != 0) return std::vector<Tensor>{times(unsqueeze(g, 1), gradients), {}};
+    return std::vector<Tensor>{g.item<double>() == 1 ? gradients : times(g, gradients), {}};
+  };
+  const auto definition = [ignored, scale = rows.scale,
+                           is_total = loss.dim() == 0](const std::vector<Tensor>& in) {
+    const Tensor is_ignored = in[1] == ignored, classes = unsqueeze(where(is_ignored, 0, in[1]), 1);
+    const Tensor terms =
+        where(is_ignored, 0, -scale * flatten(gather(log_softmax(in[0], 1), 1, classes)));
+    return is_total ? sum(terms) : terms;
+  };
+  return record_fused(
+      {"cross_entropy", {{"ignore_index", ignored}, {"mean", reduction == Reduction::mean}}},
+      std::move(loss), {logits, labels}, kernel, definition);
 }
 
 Tensor label_loss(std::string_view op, const Samples& samples, const Tensor& log_probabilities,

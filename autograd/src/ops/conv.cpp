@@ -14,6 +14,11 @@ using kernels::Window;
 Tensor convolve(std::string_view op, const Convolution& c, const Tensor& x, const Tensor& weight,
                 const Tensor& bias = {});
 
+std::array<Attribute, 5> attributes_of(const Convolution& c) {
+  const auto [size, stride, padding, dilation] = window_attributes(c.window);
+  return {size, stride, padding, dilation, {"groups", c.groups}};
+}
+
 Tensor sum_each_channel(const Tensor& images) { return sum(images, {0, 2, 3}); }
 
 Tensor convolve_transposed(std::string_view op, const Convolution& c, const Tensor& y,
@@ -33,7 +38,7 @@ Tensor convolve_transposed(std::string_view op, const Convolution& c, const Tens
     return as_weight_gradient(kernels::conv_weight_gradient(c, g, y).weight, c, g, y);
   };
   return record(
-      op, kernels::conv_transposed(c, y, weight, bias),
+      {op, attributes_of(c)}, kernels::conv_transposed(c, y, weight, bias),
       wrt(y, [c, weight](const Tensor& g) { return convolve("conv_backward", c, g, weight); }),
       wrt(weight, of_weight), wrt(bias, sum_each_channel));
 }
@@ -46,15 +51,19 @@ Tensor convolve(std::string_view op, const Convolution& c, const Tensor& x, cons
     if (backward.wanted[1]) {
       kernels::ConvGradients sums = kernels::conv_weight_gradient(c, x, g);
       found[1] = as_weight_gradient(std::move(sums.weight), c, x, g);
-      found[2] = std::move(sums.bias);
+      if (backward.wanted[2] && sums.bias.defined()) {
+        found[2] = record("conv_backward", std::move(sums.bias),
+                          wrt(g, [shape = g.shape()](const Tensor& h) {
+                            return expand(reshape(h, {shape[1], 1, 1}), shape);
+                          }));
+      }
     }
-    // The kernel's sum is a constant, which no higher derivative could pass through.
-    if (backward.wanted[2] && (!found[2].defined() || is_recording()))
-      found[2] = sum_each_channel(g);
+    if (backward.wanted[2] && !found[2].defined()) found[2] = sum_each_channel(g);
     if (backward.wanted[0]) found[0] = convolve_transposed("conv_backward", c, g, weight);
     return found;
   };
-  return record(op, kernels::conv(c, x, weight, bias), {x, weight, bias}, rule);
+  return record({op, attributes_of(c)}, kernels::conv(c, x, weight, bias), {x, weight, bias}, rule,
+                {.keep_outputs = false});
 }
 
 void check_operands(std::string_view op, int spatial_axes, bool transposed, const Tensor& x,

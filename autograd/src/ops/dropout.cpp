@@ -1,11 +1,10 @@
 #include <tapegrad/autograd/ops/activations.hpp>
-#include <tapegrad/autograd/ops/arithmetic.hpp>
-#include <tapegrad/autograd/record.hpp>
 #include <tapegrad/autograd/shard.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/dropout.hpp>
-#include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
+
+#include "ops/pointwise.hpp"
 
 namespace tapegrad {
 namespace {
@@ -41,9 +40,10 @@ Tensor draw_mask(const Tensor& x, Axis batch_axis, double p) {
 Tensor dropout_with_batch_axis(const Tensor& x, Axis batch_axis, double p, bool training) {
   if (!(p >= 0 && p <= 1)) fail("dropout", "p must be between 0 and 1, not {}", p);
   if (!training || p == 0) return x;
-  const Tensor mask = draw_mask(x, batch_axis, p);
-  return record("dropout", kernels::map(kernels::Binary::mul, x, mask),
-                wrt(x, [mask](const Tensor& g) { return g * mask; }));
+  static constexpr Pointwise op{"dropout", kernels::Binary::mul, Pointwise::b, {[](const At& at) {
+                                  return times(at.g, at.b);
+                                }}};
+  return op(x, draw_mask(x, batch_axis, p));
 }
 
 Tensor dropout(const Tensor& x, double p, bool training) {

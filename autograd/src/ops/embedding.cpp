@@ -22,7 +22,7 @@ Tensor embedding(const Tensor& indices, const Tensor& weight, std::optional<int6
     if (*padding_idx < -count || *padding_idx >= count)
       fail(op, "padding_idx {} is out of range for weight {}", *padding_idx, weight.shape());
     const Tensor is_padding = unsqueeze(positions == (*padding_idx + count) % count, 1);
-    rows = record(op, rows,
+    rows = record({op, {{"padding_idx", *padding_idx}}}, rows,
                   wrt(rows, [is_padding](const Tensor& g) { return where(is_padding, 0, g); }));
   }
   Shape shape = indices.shape();

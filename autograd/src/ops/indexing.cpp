@@ -23,7 +23,8 @@ Tensor index_by_mask(const Tensor& x, const Tensor& mask) {
     fail("index", "mask {} does not match the leading axes of {}", mask.shape(), x.shape());
   }
   const Tensor entries = reshape(x, followed_by_axes({mask.numel()}, x, mask.dim()));
-  return index_select(entries, 0, kernels::true_positions(mask));
+  return index_select(entries, 0,
+                      record("nonzero", kernels::true_positions(mask), without_gradient(mask)));
 }
 
 Tensor index_by_positions(const Tensor& x, const Tensor& key) {
@@ -70,34 +71,42 @@ Tensor index(const Tensor& x, const Tensor& key) {
 }
 
 Tensor index_select(const Tensor& x, Axis axis, const Tensor& indices) {
-  return record("index_select", kernels::index_select(x, axis, indices),
-                wrt(x, [=, shape = x.shape()](const Tensor& g) {
-                  return index_add(constant(shape, 0, g.dtype()), axis, indices, g);
-                }));
+  return record({"index_select", {{"axis", axis}}}, kernels::index_select(x, axis, indices),
+                wrt(x,
+                    [=, shape = x.shape()](const Tensor& g) {
+                      return index_add(constant(shape, 0, g.dtype()), axis, indices, g);
+                    }),
+                without_gradient(indices));
 }
 
 Tensor index_add(const Tensor& x, Axis axis, const Tensor& indices, const Tensor& source) {
-  return record("index_add", kernels::index_add(x, axis, indices, source), wrt(x, std::identity()),
-                wrt(source, [=](const Tensor& g) { return index_select(g, axis, indices); }));
+  return record({"index_add", {{"axis", axis}}}, kernels::index_add(x, axis, indices, source),
+                wrt(x, std::identity()),
+                wrt(source, [=](const Tensor& g) { return index_select(g, axis, indices); }),
+                without_gradient(indices));
 }
 
 Tensor gather(const Tensor& x, Axis axis, const Tensor& indices) {
   if (x.dim() == 0 && indices.dim() == 0)
     return squeeze(gather(flatten(x), axis, flatten(indices)));
-  return record("gather", kernels::gather(x, axis, indices),
-                wrt(x, [=, shape = x.shape()](const Tensor& g) {
-                  return scatter_add(constant(shape, 0, g.dtype()), axis, indices, g);
-                }));
+  return record({"gather", {{"axis", axis}}}, kernels::gather(x, axis, indices),
+                wrt(x,
+                    [=, shape = x.shape()](const Tensor& g) {
+                      return scatter_add(constant(shape, 0, g.dtype()), axis, indices, g);
+                    }),
+                without_gradient(indices));
 }
 
 Tensor scatter_add(const Tensor& x, Axis axis, const Tensor& indices, const Tensor& source) {
   if (x.dim() == 0 && indices.dim() == 0 && source.dim() == 0) {
     return squeeze(scatter_add(flatten(x), axis, flatten(indices), flatten(source)));
   }
-  return record("scatter_add", kernels::scatter_add(x, axis, indices, source),
-                wrt(x, std::identity()), wrt(source, [=, shape = source.shape()](const Tensor& g) {
-                  return extended_to(shape, gather(g, axis, indices));
-                }));
+  return record(
+      {"scatter_add", {{"axis", axis}}}, kernels::scatter_add(x, axis, indices, source),
+      wrt(x, std::identity()),
+      wrt(source, [=, shape = source.shape()](
+                      const Tensor& g) { return extended_to(shape, gather(g, axis, indices)); }),
+      without_gradient(indices));
 }
 
 Tensor masked_select(const Tensor& x, const Tensor& mask) {

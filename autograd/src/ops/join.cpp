@@ -13,68 +13,24 @@ namespace {
 
 using Sizes = std::vector<int64_t>;
 
-// An op has one result, and as slices the pieces of a tensor would each pad their gradient to its
-// full size. So they hang on a hub, a single number that stands for the whole. A piece's rule
-// leaves its gradient here and passes 1 to the hub, whose rule then joins as many as it was passed.
-class PieceGradients {
- public:
-  PieceGradients(const Shape& whole, int axis, Sizes sizes)
-      : whole_(whole), axis_(axis), sizes_(std::move(sizes)) {}
-
-  Tensor leave(size_t piece, const Tensor& gradient) {
-    left_.emplace_back(piece, gradient);
-    return ones({}, DType::f64);
-  }
-
-  // Any before the last `count` are from a walk that an error cut short.
-  Tensor join(size_t count) {
-    const auto left = std::exchange(left_, {});
-    std::vector<Tensor> gradients(sizes_.size());
-    for (const auto& [piece, gradient] : std::span(left).last(count)) gradients[piece] = gradient;
-    std::vector<Tensor> parts;
-    for (size_t piece = 0; piece < gradients.size();) {
-      const Tensor& gradient = gradients[piece];
-      Shape shape = whole_;
-      shape[axis_] = sizes_[piece++];
-      if (gradient.defined()) {
-        parts.push_back(gradient.shape() == shape ? gradient : reshape(gradient, shape));
-        continue;
-      }
-      while (piece < gradients.size() && !gradients[piece].defined())
-        shape[axis_] += sizes_[piece++];
-      parts.push_back(constant(shape, 0, left.back().second.dtype()));
-    }
-    return cat(parts, axis_);
-  }
-
- private:
-  Shape whole_;
-  int axis_;
-  Sizes sizes_;
-  std::vector<std::pair<size_t, Tensor>> left_;
-};
-
 enum class AxisIs { kept, dropped };
 
 std::vector<Tensor> cut(std::string_view op, const Tensor& x, int axis, const Sizes& sizes,
                         AxisIs fate = AxisIs::kept) {
-  const auto gradients = std::make_shared<PieceGradients>(x.shape(), axis, sizes);
-  const Tensor hub = record(op, zeros({}, DType::f64), wrt(x, [gradients](const Tensor& count) {
-                              return gradients->join(count.item<size_t>());
-                            }));
   std::vector<Tensor> pieces;
   pieces.reserve(sizes.size());
   int64_t start = 0;
   for (const int64_t size : sizes) {
-    Tensor view = fate == AxisIs::kept ? kernels::slice(x, axis, start, start + size)
-                                       : kernels::select(x, axis, start);
-    pieces.push_back(record("piece", std::move(view),
-                            wrt(hub, [gradients, piece = pieces.size()](const Tensor& g) {
-                              return gradients->leave(piece, g);
-                            })));
+    pieces.push_back(fate == AxisIs::kept ? kernels::slice(x, axis, start, start + size)
+                                          : kernels::select(x, axis, start));
     start += size;
   }
-  return pieces;
+  const auto join = [axis, fate](const Backward& backward) {
+    const std::vector<Tensor> gradients(backward.gradients.begin(), backward.gradients.end());
+    return std::vector{fate == AxisIs::kept ? cat(gradients, axis) : stack(gradients, axis)};
+  };
+  return record({op, {{"axis", axis}, {"sizes", sizes}}}, std::move(pieces), {x}, join,
+                {.keep_outputs = false});
 }
 
 // As many of `size` as fit in `total`, and what is left.
@@ -91,10 +47,11 @@ Tensor cat(const std::vector<Tensor>& tensors, Axis axis) {
   Sizes sizes;
   sizes.reserve(tensors.size());
   for (const Tensor& piece : tensors) sizes.push_back(piece.size(axis));
-  return record("cat", std::move(joined), tensors,
+  return record({"cat", {{"axis", axis}}}, std::move(joined), tensors,
                 [axis, sizes = std::move(sizes)](const Backward& backward) {
                   return split(backward.gradient, sizes, axis);
-                });
+                },
+                {.keep_outputs = false});
 }
 
 Tensor stack(const std::vector<Tensor>& tensors, Axis axis) {
@@ -111,8 +68,9 @@ Tensor stack(const std::vector<Tensor>& tensors, Axis axis) {
     }
     entries.push_back(kernels::unsqueeze(entry, axis));
   }
-  return record("stack", kernels::cat(entries, axis), tensors,
-                [axis](const Backward& backward) { return unbind(backward.gradient, axis); });
+  return record({"stack", {{"axis", axis}}}, kernels::cat(entries, axis), tensors,
+                [axis](const Backward& backward) { return unbind(backward.gradient, axis); },
+                {.keep_outputs = false});
 }
 
 std::vector<Tensor> split(const Tensor& x, Integer size, Axis along) {

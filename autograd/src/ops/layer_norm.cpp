@@ -30,7 +30,7 @@ Tensor definition(const RowNorm& norm) {
 Tensor normalize_rows(std::string_view op, const RowNorm& norm) {
   kernels::NormalizedRows result = kernels::row_norm(norm);
   return record_fused(
-      op, std::move(result.y), {norm.x, norm.weight, norm.bias},
+      {op, {{"eps", norm.eps}}}, std::move(result.y), {norm.x, norm.weight, norm.bias},
       [norm, statistics = result.statistics](const Backward& backward) {
         const auto [x, weight, bias] =
             kernels::row_norm_backward(norm, statistics, backward.gradient);

@@ -5,10 +5,10 @@
 #include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/record.hpp>
-#include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 #include "ops/combine_terms.hpp"
+#include "ops/pointwise.hpp"
 #include "ops/promote.hpp"
 #include "ops/reduced_axes.hpp"
 
@@ -17,8 +17,28 @@ namespace tapegrad {
 namespace {
 
 using kernels::Binary;
-using kernels::map;
 using kernels::Ternary;
+using Keeps = Pointwise::Keeps;
+
+// `g` where the error is within delta, else 0.
+Tensor where_quadratic(const At& at) { return where(abs(at.a - at.b) < at.c, at.g, 0); }
+
+constexpr Pointwise huber_derivative{"huber_backward",
+                                     Ternary::huber_derivative,
+                                     Keeps::a | Keeps::b | Keeps::c,
+                                     {[](const At& at) { return where_quadratic(at); },
+                                      [](const At& at) { return -where_quadratic(at); }}};
+constexpr Pointwise huber{
+    "huber_loss",
+    Ternary::huber,
+    Keeps::a | Keeps::b | Keeps::c,
+    {[](const At& at) { return times(at.g, huber_derivative(at.a, at.b, at.c)); },
+     [](const At& at) { return times(at.g, huber_derivative(at.b, at.a, at.c)); }}};
+constexpr Pointwise logistic_loss{"binary_cross_entropy_with_logits",
+                                  Binary::logistic_loss,
+                                  Keeps::a | Keeps::b,
+                                  {[](const At& at) { return times(at.g, sigmoid(at.a) - at.b); },
+                                   [](const At& at) { return times(at.g, -at.a); }}};
 
 void require_matching(std::string_view op, const Tensor& input, const Tensor& target) {
   require_floating(op, input);
@@ -48,7 +68,7 @@ Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options) 
   const auto divisor = static_cast<double>(divisor_of(options.reduction, error));
   const Tensor total = over.reduce(kernels::Reducer::sum_of_squares, error);
   return record("mse_loss", full({}, total.item<double>() / divisor, error.dtype()),
-                wrt(error, [=](const Tensor& g) { return error * (g * (2 / divisor)); }));
+                wrt(error, [=](const Tensor& g) { return times(g * (2 / divisor), error); }));
 }
 
 Tensor l1_loss(const Tensor& input, const Tensor& target, LossOptions options) {
@@ -60,14 +80,7 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, HuberLossOptions op
   if (!(delta > 0)) fail("huber_loss", "delta must be positive, not {}", delta);
   require_matching("huber_loss", input, target);
   const auto [a, b] = promote(input, target);
-  const Tensor bound = full({}, delta, a.dtype());
-  const auto slope_times = [a = a, b = b, bound, delta](const Tensor& g) {
-    return g * (is_recording() ? clamp(a - b, -delta, delta)
-                               : map(Ternary::huber_derivative, a, b, bound));
-  };
-  const Tensor terms = record("huber_loss", map(Ternary::huber, a, b, bound), wrt(a, slope_times),
-                              wrt(b, [=](const Tensor& g) { return -slope_times(g); }));
-  return combine_terms(terms, options.reduction);
+  return combine_terms(huber(a, b, full({}, delta, a.dtype())), options.reduction);
 }
 
 Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
@@ -80,9 +93,7 @@ Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& targ
     }
   }
   const auto [x, p] = promote(logits, target);
-  Tensor terms = record(op, map(Binary::logistic_loss, x, p),
-                        wrt(x, [x = x, p = p](const Tensor& g) { return g * (sigmoid(x) - p); }),
-                        wrt(p, [x = x](const Tensor& g) { return -g * x; }));
+  Tensor terms = logistic_loss(x, p);
   if (options.pos_weight.defined()) terms += (options.pos_weight - 1) * p * softplus(-x);
   if (options.weight.defined()) terms *= options.weight;
   return combine_terms(terms, options.reduction);

@@ -1,70 +1,74 @@
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
-#include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/create.hpp>
-#include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 #include <numbers>
+
+#include "ops/pointwise.hpp"
 
 namespace tapegrad {
 namespace {
 
 using kernels::Binary;
-using kernels::map;
 using kernels::Unary;
+using enum Pointwise::Keeps;
 
 Tensor abs_backward(const Tensor& g, const Tensor& x) {
-  return record("abs_backward", map(Binary::abs_backward, g, x),
-                wrt(g, [x](const Tensor& h) { return abs_backward(h, x); }));
+  static constexpr Pointwise op{"abs_backward", Binary::abs_backward, b, {[](const At& at) {
+                                  return abs_backward(at.g, at.b);
+                                }}};
+  return op(g, x);
 }
 
-Tensor raised(const Tensor& x, double exponent) {
-  if (exponent == 0) return ones_like(x);
-  if (exponent == 3) return map(Unary::cube, x);
-  if (exponent == -2) return map(Unary::reciprocal, map(Binary::mul, x, x));
-  return map(Binary::pow, x, full({}, exponent, x.dtype()));
+// At a base of 0 the formulas would multiply 0 by infinity, where the gradient is 0.
+Tensor by_base(const At& at) {
+  return times(at.g, at.b * pow(where(logical_and(at.a == 0, at.b == 0), 1, at.a), at.b - 1));
 }
+Tensor by_exponent(const At& at) {
+  return times(at.g, at.y * log(where(logical_and(at.a == 0, at.b >= 0), 1, at.a)));
+}
+constexpr Pointwise power{"pow", Binary::pow, a | b | y, {by_base, by_exponent}};
 
 Tensor pow_of_number(const Tensor& x, double exponent) {
-  if (exponent == 1) return clone(x);
+  static constexpr Pointwise cube{
+      "pow", Unary::cube, a, {[](const At& at) { return times(at.g, 3 * square(at.a)); }}};
+  static constexpr Pointwise general{"pow", Binary::pow, a | b, {[](const At& at) {
+                                       return times(at.g, times(at.b, pow(at.a, at.b - 1)));
+                                     }}};
+  if (exponent == 1) return conversion(x.dtype())(x);
   if (exponent == 2) return square(x);
+  if (exponent == 3) return cube(x);
+  if (exponent == 4) return square(square(x));
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return rsqrt(x);
   if (exponent == -1) return reciprocal(x);
-  return record("pow", raised(x, exponent), wrt(x, [x, exponent](const Tensor& g) {
-                  return exponent == 0 ? zeros_like(g) : g * exponent * pow(x, exponent - 1);
-                }));
-}
-
-// At a base of 0 the formulas multiply 0 by infinity, where the gradient is 0.
-Tensor pow_of_tensor(const Tensor& a, const Tensor& b) {
-  return record("pow", map(Binary::pow, a, b),
-                wrt(a,
-                    [a, b](const Tensor& g) {
-                      return g * b * pow(where(logical_and(a == 0, b == 0), 1, a), b - 1);
-                    }),
-                wrt(b, [a, b](const Tensor& g, const Tensor& y) {
-                  return g * y * log(where(logical_and(a == 0, b >= 0), 1, a));
-                }));
+  if (exponent == -2) return square(reciprocal(x));
+  return general(x, full({}, exponent, x.dtype()));
 }
 
 }  // namespace
 
 Tensor abs(const Tensor& x) {
-  return record("abs", map(Unary::abs, x),
-                wrt(x, [x](const Tensor& g) { return abs_backward(g, x); }));
+  static constexpr Pointwise op{
+      "abs", Unary::abs, a, {[](const At& at) { return abs_backward(at.g, at.a); }}};
+  return op(x);
 }
 
+// Its derivative is 0, so off a tape its result is a constant, whatever `x` was computed from.
 Tensor sign(const Tensor& x) {
-  return record("sign", map(Unary::sign, x), wrt(x, [](const Tensor& g) { return zeros_like(g); }));
+  static constexpr Pointwise tracked{
+      "sign", Unary::sign, nothing, {[](const At& at) { return zeros_like(at.g); }}};
+  static constexpr Pointwise constant{"sign", Unary::sign};
+  return is_tracked(x) ? tracked(x) : constant(x);
 }
 
 Tensor square(const Tensor& x) {
-  return record("square", map(Binary::mul, x, x),
-                wrt(x, [x](const Tensor& g) { return 2 * g * x; }));
+  static constexpr Pointwise op{
+      "square", Binary::mul, a, {[](const At& at) { return times(at.g, at.a + at.a); }}};
+  return op(x, x);
 }
 
 Tensor pow(const Operand& base, const Operand& exponent) {
@@ -77,58 +81,70 @@ Tensor pow(const Operand& base, const Operand& exponent) {
            dtype, number);
     }
   }
-  return pow_of_tensor(base.as(dtype), exponent.as(dtype));
+  return power(base.as(dtype), exponent.as(dtype));
 }
 
 Tensor exp(const Tensor& x) {
-  return record("exp", map(Unary::exp, to_floating(x)),
-                wrt(x, [](const Tensor& g, const Tensor& y) { return g * y; }));
+  static constexpr Pointwise op{
+      "exp", Unary::exp, y, {[](const At& at) { return times(at.g, at.y); }}};
+  return op(to_floating(x));
 }
 
 Tensor expm1(const Tensor& x) {
-  return record("expm1", map(Unary::expm1, to_floating(x)),
-                wrt(x, [](const Tensor& g, const Tensor& y) { return g * (y + 1); }));
+  static constexpr Pointwise op{
+      "expm1", Unary::expm1, y, {[](const At& at) { return times(at.g, at.y + 1); }}};
+  return op(to_floating(x));
 }
 
 Tensor log(const Tensor& x) {
-  return record("log", map(Unary::log, to_floating(x)),
-                wrt(x, [x](const Tensor& g) { return g / x; }));
+  static constexpr Pointwise op{
+      "log", Unary::log, a, {[](const At& at) { return over(at.g, at.a); }}};
+  return op(to_floating(x));
 }
 
 Tensor log1p(const Tensor& x) {
-  return record("log1p", map(Unary::log1p, to_floating(x)),
-                wrt(x, [x](const Tensor& g) { return g / (x + 1); }));
+  static constexpr Pointwise op{
+      "log1p", Unary::log1p, a, {[](const At& at) { return over(at.g, at.a + 1); }}};
+  return op(to_floating(x));
 }
 
 Tensor sqrt(const Tensor& x) {
-  return record("sqrt", map(Unary::sqrt, to_floating(x)),
-                wrt(x, [](const Tensor& g, const Tensor& y) { return g / (2 * y); }));
+  static constexpr Pointwise op{
+      "sqrt", Unary::sqrt, y, {[](const At& at) { return over(at.g, at.y + at.y); }}};
+  return op(to_floating(x));
 }
 
 Tensor rsqrt(const Tensor& x) {
-  return record("rsqrt", map(Unary::rsqrt, to_floating(x)),
-                wrt(x, [](const Tensor& g, const Tensor& y) { return -0.5 * g * pow(y, 3); }));
+  static constexpr Pointwise op{
+      "rsqrt", Unary::rsqrt, y, {[](const At& at) { return times(at.g, -0.5 * pow(at.y, 3)); }}};
+  return op(to_floating(x));
 }
 
 Tensor reciprocal(const Tensor& x) {
-  return record("reciprocal", map(Unary::reciprocal, to_floating(x)),
-                wrt(x, [](const Tensor& g, const Tensor& y) { return -g * square(y); }));
+  static constexpr Pointwise op{"reciprocal", Unary::reciprocal, y, {[](const At& at) {
+                                  return times(at.g, -square(at.y));
+                                }}};
+  return op(to_floating(x));
 }
 
 Tensor sin(const Tensor& x) {
-  return record("sin", map(Unary::sin, to_floating(x)),
-                wrt(x, [x](const Tensor& g) { return g * cos(x); }));
+  static constexpr Pointwise op{
+      "sin", Unary::sin, a, {[](const At& at) { return times(at.g, cos(at.a)); }}};
+  return op(to_floating(x));
 }
 
 Tensor cos(const Tensor& x) {
-  return record("cos", map(Unary::cos, to_floating(x)),
-                wrt(x, [x](const Tensor& g) { return -g * sin(x); }));
+  static constexpr Pointwise op{
+      "cos", Unary::cos, a, {[](const At& at) { return times(at.g, -sin(at.a)); }}};
+  return op(to_floating(x));
 }
 
 Tensor erf(const Tensor& x) {
-  return record("erf", map(Unary::erf, to_floating(x)), wrt(x, [x](const Tensor& g) {
-                  return 2 * std::numbers::inv_sqrtpi * g * exp(-square(x));
-                }));
+  static constexpr Pointwise op{"erf", Unary::erf, a, {[](const At& at) {
+                                  return times(at.g,
+                                               2 * std::numbers::inv_sqrtpi * exp(-square(at.a)));
+                                }}};
+  return op(to_floating(x));
 }
 
 }  // namespace tapegrad

@@ -15,14 +15,16 @@ Tensor product_second_transposed(std::string_view op, const Tensor& a, const Ten
                                  const Tensor& bias = {});
 
 Tensor product_first_transposed(const Tensor& a, const Tensor& b) {
-  return record("matmul", kernels::matmul_transposed(Transposed::first, a, b),
+  return record({"matmul", {{"transposed", "first"}}},
+                kernels::matmul_transposed(Transposed::first, a, b),
                 wrt(a, [b](const Tensor& g) { return product_second_transposed("matmul", b, g); }),
                 wrt(b, [a](const Tensor& g) { return product(a, g); }));
 }
 
 Tensor product_second_transposed(std::string_view op, const Tensor& a, const Tensor& b,
                                  const Tensor& bias) {
-  return record(op, kernels::matmul_transposed(Transposed::second, a, b, bias),
+  return record({op, {{"transposed", "second"}}},
+                kernels::matmul_transposed(Transposed::second, a, b, bias),
                 wrt(a, [b](const Tensor& g) { return product(g, b); }),
                 wrt(b, [a](const Tensor& g) { return product_first_transposed(g, a); }),
                 wrt(bias, std::identity()));

@@ -1,7 +1,7 @@
 #include <tapegrad/autograd/ops/operand.hpp>
-#include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/create.hpp>
-#include <tapegrad/tensor/kernels/copy.hpp>
+
+#include "ops/pointwise.hpp"
 
 namespace tapegrad {
 
@@ -21,10 +21,7 @@ DType result_type(const Operand& a, const Operand& b) {
   return promote_types(a.dtype(), b.dtype());
 }
 
-Tensor to(const Tensor& x, DType dtype) {
-  if (x.dtype() == dtype) return x;
-  return record("to", kernels::cast(x, dtype), wrt(x, std::identity()));
-}
+Tensor to(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : conversion(dtype)(x); }
 
 Tensor to_floating(const Tensor& x) { return to(x, promote_types(x.dtype(), DType::f32)); }
 

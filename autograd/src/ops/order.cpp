@@ -18,7 +18,8 @@ Tensor with_an_axis(const Tensor& x) { return x.dim() == 0 ? kernels::unsqueeze(
 Tensor shared_extreme(std::string_view op, Reducer reducer, const Tensor& x, const Axes& axes,
                       bool keepdim) {
   const ReducedAxes over(op, x, axes, keepdim);
-  return record(op, over.reduce(reducer, x), wrt(x, [=](const Tensor& g, const Tensor& y) {
+  return record({op, {{"axes", over.axes}, {"keepdim", keepdim}}}, over.reduce(reducer, x),
+                wrt(x, [=](const Tensor& g, const Tensor& y) {
                   // A NaN is the extreme, but equals nothing.
                   const Tensor ties = to(logical_or(x == over.align(y), x != x), x.dtype());
                   return ties * over.align(g / over.reduce(Reducer::sum, ties));
@@ -26,29 +27,37 @@ Tensor shared_extreme(std::string_view op, Reducer reducer, const Tensor& x, con
 }
 
 // The elements of `x` at `positions` along `axis`, and those positions, both given `shape`.
-ValuesAndIndices take(std::string_view op, const Tensor& x, int axis, const Tensor& positions,
+ValuesAndIndices take(const Op& op, const Tensor& x, int axis, const Tensor& positions,
                       const Shape& shape) {
   const Tensor lines = with_an_axis(x);
-  const auto put_back = [=, from = lines.shape(), original = x.shape()](const Tensor& g) {
-    const Tensor zero = constant(from, 0, g.dtype());
-    return reshape(scatter_add(zero, axis, positions, reshape(g, positions.shape())), original);
+  const auto put_back = [axis, positions, from = lines.shape(),
+                         original = x.shape()](const Backward& backward) {
+    const Tensor g = reshape(backward.gradient, positions.shape());
+    return std::vector{
+        reshape(scatter_add(constant(from, 0, g.dtype()), axis, positions, g), original)};
   };
-  return {record(op, kernels::reshape(kernels::gather(lines, axis, positions), shape),
-                 wrt(x, put_back)),
-          kernels::reshape(positions, shape)};
+  const std::vector<Tensor> taken =
+      record(op,
+             {kernels::reshape(kernels::gather(lines, axis, positions), shape),
+              kernels::reshape(positions, shape)},
+             {x}, put_back, {.keep_outputs = false});
+  return {taken[0], taken[1]};
 }
 
 ValuesAndIndices first_extreme(std::string_view op, Reducer reducer, const Tensor& x, Axis along,
                                bool keepdim) {
   const int axis = axis_of(op, along, x);
-  return take(op, x, axis, kernels::arg_reduce(reducer, with_an_axis(x), axis),
+  return take({op, {{"axis", axis}, {"keepdim", keepdim}}}, x, axis,
+              kernels::arg_reduce(reducer, with_an_axis(x), axis),
               ReducedAxes(op, x, axis, keepdim).result);
 }
 
 Tensor extreme_position(std::string_view op, Reducer reducer, const Tensor& x, Axis axis,
                         bool keepdim) {
   const ReducedAxes over(op, x, axis, keepdim);
-  return kernels::reshape(kernels::arg_reduce(reducer, with_an_axis(x), axis), over.result);
+  return record({op, {{"axis", axis}, {"keepdim", keepdim}}},
+                kernels::reshape(kernels::arg_reduce(reducer, with_an_axis(x), axis), over.result),
+                without_gradient(x));
 }
 
 int64_t length_along(std::string_view op, Axis axis, const Tensor& x) {
@@ -59,7 +68,8 @@ ValuesAndIndices first_in_order(std::string_view op, const Tensor& x, Axis along
                                 bool descending) {
   const int axis = axis_of(op, along, x);
   const Tensor positions = kernels::argsort(with_an_axis(x), axis, count, descending);
-  return take(op, x, axis, positions, x.dim() == 0 && count == 1 ? Shape{} : positions.shape());
+  return take({op, {{"axis", axis}, {"k", count}, {"descending", descending}}}, x, axis, positions,
+              x.dim() == 0 && count == 1 ? Shape{} : positions.shape());
 }
 
 }  // namespace
@@ -87,8 +97,8 @@ ValuesAndIndices min(const Tensor& x, Axis axis, Flag keepdim) {
   return first_extreme("min", Reducer::min, x, axis, keepdim);
 }
 
-Tensor argmax(const Tensor& x) { return argmax(kernels::reshape(x, {x.numel()}), 0); }
-Tensor argmin(const Tensor& x) { return argmin(kernels::reshape(x, {x.numel()}), 0); }
+Tensor argmax(const Tensor& x) { return argmax(flatten(x), 0); }
+Tensor argmin(const Tensor& x) { return argmin(flatten(x), 0); }
 
 Tensor argmax(const Tensor& x, Axis axis, Flag keepdim) {
   return extreme_position("argmax", Reducer::max, x, axis, keepdim);
@@ -104,7 +114,10 @@ ValuesAndIndices sort(const Tensor& x, Axis axis, bool descending) {
 
 Tensor argsort(const Tensor& x, Axis axis, bool descending) {
   const int64_t length = length_along("argsort", axis, x);
-  return kernels::reshape(kernels::argsort(with_an_axis(x), axis, length, descending), x.shape());
+  return record(
+      {"argsort", {{"axis", axis}, {"descending", descending}}},
+      kernels::reshape(kernels::argsort(with_an_axis(x), axis, length, descending), x.shape()),
+      without_gradient(x));
 }
 
 ValuesAndIndices topk(const Tensor& x, Integer k, Axis axis, bool largest) {

@@ -18,8 +18,7 @@ using kernels::WindowAxis;
 // Once its choices are made, max-pooling is linear, and these two are each other's gradients.
 Tensor unpool(const Tensor& y, const PoolChoices& choices);
 
-Tensor as_chosen_from(std::string_view op, Tensor value, const Tensor& x,
-                      const PoolChoices& choices) {
+Tensor as_chosen_from(const Op& op, Tensor value, const Tensor& x, const PoolChoices& choices) {
   return record(op, std::move(value),
                 wrt(x, [choices](const Tensor& g) { return unpool(g, choices); }));
 }
@@ -31,11 +30,12 @@ Tensor unpool(const Tensor& y, const PoolChoices& choices) {
                 }));
 }
 
-Tensor resample(std::string_view op, const Tensor& x, Blend rows, Blend columns) {
+Tensor resample(const Op& op, const Tensor& x, Blend rows, Blend columns) {
   Tensor value = kernels::resample(x, rows, columns);
   return record(op, std::move(value),
-                wrt(x, [op, rows = std::move(rows), columns = std::move(columns)](const Tensor& g) {
-                  return resample(op, g, rows.transposed(), columns.transposed());
+                wrt(x, [name = op.name, rows = std::move(rows),
+                        columns = std::move(columns)](const Tensor& g) {
+                  return resample(name, g, rows.transposed(), columns.transposed());
                 }));
 }
 
@@ -56,7 +56,8 @@ Tensor max_pool(std::string_view op, int spatial_axes, const Tensor& x, Size2d s
   return as_images(x, spatial_axes, [&](const Tensor& images) {
     kernels::MaxPooled pooled = kernels::max_pool(
         images, window, window.output_size(op, image_size(images), options.ceil_mode));
-    return as_chosen_from(op, std::move(pooled.values), images, pooled.choices);
+    return as_chosen_from({op, window_attributes(window)}, std::move(pooled.values), images,
+                          pooled.choices);
   });
 }
 
@@ -82,9 +83,11 @@ Tensor avg_pool(std::string_view op, int spatial_axes, const Tensor& x, Size2d s
   const Window window = pooling_window(op, size, options.stride, options.padding, 1);
   return as_images(x, spatial_axes, [&](const Tensor& images) {
     const Size2d in = image_size(images), out = window.output_size(op, in, options.ceil_mode);
-    return resample(op, images,
-                    averages(window.rows, in.height, out.height, options.count_include_pad),
-                    averages(window.columns, in.width, out.width, options.count_include_pad));
+    const auto [kernel_size, stride, padding, dilation] = window_attributes(window);
+    return resample(
+        {op, {kernel_size, stride, padding, {"count_include_pad", options.count_include_pad}}},
+        images, averages(window.rows, in.height, out.height, options.count_include_pad),
+        averages(window.columns, in.width, out.width, options.count_include_pad));
   });
 }
 
@@ -198,7 +201,12 @@ Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
   if (options.align_corners && options.mode == Interpolation::nearest)
     fail(op, "align_corners needs .mode = Interpolation::bilinear");
   const Size2d in = image_size(x), size = options.size.value_or(0);
-  return resample(op, x, resizing(in.height, size.height, options),
+  const Attribute mode{"mode", options.mode == Interpolation::nearest ? "nearest" : "bilinear"};
+  return resample({op,
+                   {mode,
+                    {"align_corners", options.align_corners},
+                    {"scale_factor", options.scale_factor.value_or(0)}}},
+                  x, resizing(in.height, size.height, options),
                   resizing(in.width, size.width, options));
 }
 

@@ -46,7 +46,8 @@ Tensor pad_constant(const Tensor& input, const Shape& widths, Scalar value) {
       offset -= margins_of(undone, axis, x.dim()).before * padded.strides()[axis];
     return padded.view(x.shape(), padded.strides(), x.numel() == 0 ? 0 : offset);
   };
-  return record("pad", kernels::replace("pad", constant(shape, value, x.dtype()), x, inside_view),
+  return record({"pad", {{"widths", widths}, {"value", value.as<double>()}}},
+                kernels::replace("pad", constant(shape, value, x.dtype()), x, inside_view),
                 wrt(x, inside));
 }
 
@@ -84,7 +85,7 @@ Tensor pad_from_within(const Tensor& x, const Shape& widths, PadMode mode) {
 }
 
 Tensor triangle(Triangle kept, const Tensor& x, int64_t diagonal) {
-  return record(kept == Triangle::lower ? "tril" : "triu",
+  return record({kept == Triangle::lower ? "tril" : "triu", {{"diagonal", diagonal}}},
                 kernels::keep_triangle(kept, x, diagonal),
                 wrt(x, [=](const Tensor& g) { return triangle(kept, g, diagonal); }));
 }
@@ -96,7 +97,8 @@ Tensor slice_scatter(const Tensor& x, const Tensor& source, Axis axis, Integer s
   const auto region = [&](const Tensor& whole) {
     return kernels::slice(whole, axis, start, end, step);
   };
-  return record("slice_scatter", kernels::replace("slice_scatter", x, source, region),
+  return record({"slice_scatter", {{"axis", axis}, {"start", start}, {"end", end}, {"step", step}}},
+                kernels::replace("slice_scatter", x, source, region),
                 wrt(x,
                     [=, shape = source.shape()](const Tensor& g) {
                       return slice_scatter(g, constant(shape, 0, g.dtype()), axis, start, end,
@@ -107,7 +109,8 @@ Tensor slice_scatter(const Tensor& x, const Tensor& source, Axis axis, Integer s
 
 Tensor select_scatter(const Tensor& x, const Tensor& source, Axis axis, Integer index) {
   const auto region = [&](const Tensor& whole) { return kernels::select(whole, axis, index); };
-  return record("select_scatter", kernels::replace("select_scatter", x, source, region),
+  return record({"select_scatter", {{"axis", axis}, {"index", index}}},
+                kernels::replace("select_scatter", x, source, region),
                 wrt(x,
                     [=, shape = source.shape()](const Tensor& g) {
                       return select_scatter(g, constant(shape, 0, g.dtype()), axis, index);
@@ -129,7 +132,7 @@ Tensor pad(const Tensor& x, const Shape& widths, const PadOptions& options) {
 }
 
 Tensor flip(const Tensor& x, const Axes& axes) {
-  return record("flip", kernels::flip(x, axes_of("flip", axes, x)),
+  return record({"flip", {{"axes", axes}}}, kernels::flip(x, axes_of("flip", axes, x)),
                 wrt(x, [axes](const Tensor& g) { return flip(g, axes); }));
 }
 

@@ -6,9 +6,10 @@
 #include <tapegrad/autograd/ops/rearrange.hpp>
 #include <tapegrad/autograd/ops/recurrent.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
-#include <tapegrad/autograd/tape.hpp>
 #include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/recurrent.hpp>
+#include <tapegrad/tensor/kernels/views.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 #include "ops/fused.hpp"
@@ -37,8 +38,8 @@ State gru_step(const State& state, const Tensor& from_input, const Tensor& from_
   return {fresh + sigmoid(x[1] + h[1]) * (state.h - fresh), {}};
 }
 
-// The states of a RecurrenceTrace, in plain ops.
-Tensor definition(const Recurrence& layer) {
+// The h of every step, the last h, and an LSTM's last c, in plain ops.
+std::vector<Tensor> definition(const Recurrence& layer) {
   const auto step = layer.cell == Cell::lstm ? lstm_step : gru_step;
   State state{layer.h, layer.c};
   std::vector<Tensor> states{state.h};
@@ -52,16 +53,16 @@ Tensor definition(const Recurrence& layer) {
     state = next;
     states.push_back(state.h);
   }
-  if (state.c.defined()) states.push_back(state.c);
-  return stack(states);
+  std::vector<Tensor> outputs{slice(stack(states), 0, 1, states.size()), state.h};
+  if (state.c.defined()) outputs.push_back(state.c);
+  return outputs;
 }
 
 // In the order of the tensors of a Recurrence. Each weight's is one product over all steps.
 std::vector<Tensor> gradients_of(const Recurrence& layer, const kernels::RecurrenceTrace& trace,
                                  const Backward& backward) {
-  const NoGrad constants;
   const kernels::RecurrenceGradients g =
-      kernels::recurrence_backward(layer, trace, backward.gradient);
+      kernels::recurrence_backward(layer, trace, backward.gradients);
   const auto by_weight = [](const Tensor& gates, const Tensor& steps) {
     return matmul(transpose(gates, 0, 1), flatten(steps, 0, 1));
   };
@@ -72,17 +73,22 @@ std::vector<Tensor> gradients_of(const Recurrence& layer, const kernels::Recurre
   if (wanted[4]) weight_hh = by_weight(g.from_hidden, slice(trace.states, 0, 0, layer.x.size(0)));
   if (wanted[5]) bias_ih = sum(g.from_input, 0);
   if (wanted[6]) bias_hh = wanted[5] && layer.cell == Cell::lstm ? bias_ih : sum(g.from_hidden, 0);
-  return {x, g.h, g.c, weight_ih, weight_hh, bias_ih, bias_hh};
+  return {x, g.h, g.c, weight_ih, weight_hh, bias_ih, bias_hh, {}};
 }
 
-Tensor states_of(const Recurrence& layer) {
+std::vector<Tensor> unroll(const Recurrence& layer) {
   const kernels::RecurrenceTrace trace = kernels::recurrence(layer);
+  std::vector<Tensor> outputs{kernels::slice(trace.states, 0, 1, trace.states.size(0)),
+                              kernels::select(trace.states, 0, -1)};
+  if (layer.cell == Cell::lstm)
+    outputs.push_back(kernels::clone(kernels::select(trace.memory, 0, -1)));
   return record_fused(
-      name(layer.cell), trace.states,
-      {layer.x, layer.h, layer.c, layer.weight_ih, layer.weight_hh, layer.bias_ih, layer.bias_hh},
+      name(layer.cell), std::move(outputs),
+      {layer.x, layer.h, layer.c, layer.weight_ih, layer.weight_hh, layer.bias_ih, layer.bias_hh,
+       layer.active},
       [layer, trace](const Backward& backward) { return gradients_of(layer, trace, backward); },
-      [cell = layer.cell, active = layer.active](const std::vector<Tensor>& in) {
-        return definition({cell, in[0], in[1], in[2], in[3], in[4], in[5], in[6], active});
+      [cell = layer.cell](const std::vector<Tensor>& in) {
+        return definition({cell, in[0], in[1], in[2], in[3], in[4], in[5], in[6], in[7]});
       });
 }
 
@@ -130,7 +136,6 @@ SequenceResult run(Cell cell, const Tensor& x, const RecurrentWeights& weights,
                    const SequenceOptions& options) {
   check_arguments(cell, x, weights, options);
   const bool is_lstm = cell == Cell::lstm;
-  const int64_t steps = x.size(0);
   const Tensor active = within_lengths(name(cell), x, options.lengths);
   const auto zero_padding = [&](const Tensor& y) {
     return active.defined() ? where(unsqueeze(active, 2), y, 0) : y;
@@ -141,12 +146,11 @@ SequenceResult run(Cell cell, const Tensor& x, const RecurrentWeights& weights,
   const auto or_zeros = [&](const Tensor& state) {
     return state.defined() ? state : zeros({x.size(1), weights.weight_hh.size(1)}, x.dtype());
   };
-  const Tensor states =
-      states_of({cell, contiguous(directed(zero_padding(x))), or_zeros(options.h),
-                 is_lstm ? or_zeros(options.c) : Tensor(), weights.weight_ih, weights.weight_hh,
-                 weights.bias_ih, weights.bias_hh, directed(active)});
-  return {zero_padding(directed(narrow(states, 0, 1, steps))), select(states, 0, steps),
-          is_lstm ? select(states, 0, steps + 1) : Tensor()};
+  const std::vector<Tensor> outputs =
+      unroll({cell, contiguous(directed(zero_padding(x))), or_zeros(options.h),
+              is_lstm ? or_zeros(options.c) : Tensor(), weights.weight_ih, weights.weight_hh,
+              weights.bias_ih, weights.bias_hh, directed(active)});
+  return {zero_padding(directed(outputs[0])), outputs[1], is_lstm ? outputs[2] : Tensor()};
 }
 
 }  // namespace

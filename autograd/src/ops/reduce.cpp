@@ -1,7 +1,9 @@
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
+#include <tapegrad/autograd/ops/order.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/kernels/elementwise.hpp>
 #include <tapegrad/tensor/kernels/sequence.hpp>
@@ -42,7 +44,7 @@ Tensor root_of_squares(std::string_view op, const Tensor& x, const ReducedAxes& 
   const auto [squares, scale] = kernels::sum_of_squares(x, over.axes, centers);
   Tensor value = map(Unary::sqrt, divisor == 1 ? squares : divided(squares, divisor));
   if (scale.unit.defined()) value = map(Binary::mul, value, scale.unit);
-  return record(op, over.as_result(value),
+  return record({op, {{"axes", over.axes}, {"divisor", divisor}}}, over.as_result(value),
                 wrt(x, [=, scale = scale](const Tensor& g, const Tensor& y) {
                   // The gradient is the same at any scale, so it is taken at the safe one.
                   const Tensor u = scale.unit.defined() ? (x - scale.origin) / scale.unit : x;
@@ -74,11 +76,13 @@ Tensor reduce_truth(std::string_view op, Reducer reducer, const Tensor& x, const
                     bool keepdim) {
   const ReducedAxes over(op, x, axes, keepdim);
   if (over.count == 0) return full(over.result, reducer == Reducer::min);
-  return over.reduce(reducer, to(x, DType::boolean));
+  return record({op, {{"axes", over.axes}, {"keepdim", keepdim}}},
+                over.reduce(reducer, to(x, DType::boolean)), without_gradient(x));
 }
 
 Tensor running_sum(const Tensor& x, int axis, bool reversed) {
-  return record("cumsum", kernels::cumsum(x, axis, reversed),
+  return record({"cumsum", {{"axis", axis}, {"reversed", reversed}}},
+                kernels::cumsum(x, axis, reversed),
                 wrt(x, [=](const Tensor& g) { return running_sum(g, axis, !reversed); }));
 }
 
@@ -89,7 +93,7 @@ Tensor sum(const Tensor& x) { return sum(x, every_axis(x)); }
 Tensor sum(const Tensor& x, const Axes& axes, Flag keepdim) {
   const ReducedAxes over("sum", x, axes, keepdim);
   return record(
-      "sum", over.reduce(Reducer::sum, x),
+      {"sum", {{"axes", over.axes}, {"keepdim", bool{keepdim}}}}, over.reduce(Reducer::sum, x),
       wrt(x, [over, shape = x.shape()](const Tensor& g) { return expand(over.align(g), shape); }));
 }
 
@@ -101,7 +105,8 @@ Tensor sum_to_size(const Tensor& x, const Shape& shape) {
   for (int axis = 0; axis < x.dim(); ++axis) {
     if (axis < added || shape[axis - added] != x.shape()[axis]) axes.push_back(axis);
   }
-  return record("sum", kernels::reshape(kernels::reduce(Reducer::sum, x, axes), shape),
+  return record({"sum", {{"axes", axes}}},
+                kernels::reshape(kernels::reduce(Reducer::sum, x, axes), shape),
                 wrt(x, [full = x.shape()](const Tensor& g) { return expand(g, full); }));
 }
 
@@ -110,7 +115,8 @@ Tensor mean(const Tensor& x) { return mean(x, every_axis(x)); }
 Tensor mean(const Tensor& x, const Axes& axes, Flag keepdim) {
   require_floating("mean", x);
   const ReducedAxes over("mean", x, axes, keepdim);
-  return record("mean", divided(over.reduce(Reducer::sum, x), over.count),
+  return record({"mean", {{"axes", over.axes}, {"keepdim", bool{keepdim}}}},
+                divided(over.reduce(Reducer::sum, x), over.count),
                 wrt(x, [over, shape = x.shape()](const Tensor& g) {
                   return expand(over.align(g / over.count), shape);
                 }));
@@ -126,7 +132,8 @@ Tensor var(const Tensor& x, const Axes& axes, Correction correction, Flag keepdi
   Tensor value = divided(squares, freedom);
   if (scale.unit.defined())
     value = map(Binary::mul, map(Binary::mul, value, scale.unit), scale.unit);
-  return record("var", over.as_result(value), wrt(x, [=, origin = scale.origin](const Tensor& g) {
+  return record({"var", {{"axes", over.axes}, {"keepdim", bool{keepdim}}, {"divisor", freedom}}},
+                over.as_result(value), wrt(x, [=, origin = scale.origin](const Tensor& g) {
                   return deviations(origin.defined() ? x - origin : x, over.axes) *
                          (over.align(g) * 2 / freedom);
                 }));
@@ -147,9 +154,11 @@ Tensor logsumexp(const Tensor& input, const Axes& axes, Flag keepdim) {
   const ReducedAxes over("logsumexp", x, axes, keepdim);
   if (over.count == 0) return log(sum(x, axes, keepdim));
   // The result is the same for any shift, so the shift needs no gradient.
-  const Tensor largest = over.reduce(Reducer::max, x);
+  const Tensor largest = amax(detach(x), axes, keepdim);
   const Tensor shift = where(abs(largest) == HUGE_VAL, 0, largest);
-  return log(sum(exp(x - over.align(shift)), axes, keepdim)) + shift;
+  const Tensor total = sum(exp(x - over.align(shift)), axes, keepdim);
+  // Where every term is -infinity, no gradient must reach the logarithm of 0.
+  return where(total == 0, -HUGE_VAL, log(total)) + shift;
 }
 
 Tensor norm(const Tensor& x, double p) { return norm(x, p, every_axis(x)); }

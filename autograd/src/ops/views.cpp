@@ -17,7 +17,7 @@ auto reshape_back(const Tensor& x) {
 }  // namespace
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
-  return record("reshape", kernels::reshape(x, shape), reshape_back(x));
+  return record({"reshape", {{"shape", shape}}}, kernels::reshape(x, shape), reshape_back(x));
 }
 
 Tensor flatten(const Tensor& x, Axis first, Axis last) {
@@ -43,17 +43,19 @@ Tensor squeeze(const Tensor& x, const Axes& axes) {
 }
 
 Tensor unsqueeze(const Tensor& x, Axis axis) {
-  return record("unsqueeze", kernels::unsqueeze(x, axis), reshape_back(x));
+  return record({"unsqueeze", {{"axis", axis}}}, kernels::unsqueeze(x, axis), reshape_back(x));
 }
 
 Tensor transpose(const Tensor& x, Axis first, Axis second) {
   if (x.dim() == 0 && axis_of("transpose", first, x) == axis_of("transpose", second, x)) return x;
-  return record("transpose", kernels::transpose(x, first, second),
+  return record({"transpose", {{"first", first}, {"second", second}}},
+                kernels::transpose(x, first, second),
                 wrt(x, [=](const Tensor& g) { return transpose(g, first, second); }));
 }
 
 Tensor permute(const Tensor& x, const Axes& order) {
-  return record("permute", kernels::permute(x, order), wrt(x, [order](const Tensor& g) {
+  return record({"permute", {{"order", order}}}, kernels::permute(x, order),
+                wrt(x, [order](const Tensor& g) {
                   Axes inverse = order;
                   for (int i = 0; i < order.size(); ++i)
                     inverse[resolve_axis("permute", order[i], g.shape())] = i;
@@ -62,11 +64,12 @@ Tensor permute(const Tensor& x, const Axes& order) {
 }
 
 Tensor expand(const Tensor& x, const Shape& shape) {
-  return record("expand", kernels::expand(x, shape), wrt(x, std::identity()));
+  return record({"expand", {{"shape", shape}}}, kernels::expand(x, shape), wrt(x, std::identity()));
 }
 
 Tensor slice(const Tensor& x, Axis axis, Integer start, Integer end, Integer step) {
-  return record("slice", kernels::slice(x, axis, start, end, step),
+  return record({"slice", {{"axis", axis}, {"start", start}, {"end", end}, {"step", step}}},
+                kernels::slice(x, axis, start, end, step),
                 wrt(x, [=, shape = x.shape()](const Tensor& g) {
                   return slice_scatter(constant(shape, 0, g.dtype()), g, axis, start, end, step);
                 }));
@@ -83,7 +86,7 @@ Tensor narrow(const Tensor& x, Axis axis, Integer start, Integer length) {
 }
 
 Tensor select(const Tensor& x, Axis axis, Integer index) {
-  return record("select", kernels::select(x, axis, index),
+  return record({"select", {{"axis", axis}, {"index", index}}}, kernels::select(x, axis, index),
                 wrt(x, [=, shape = x.shape()](const Tensor& g) {
                   return select_scatter(constant(shape, 0, g.dtype()), g, axis, index);
                 }));

@@ -10,21 +10,18 @@
 #include <tapegrad/tensor/print.hpp>
 
 namespace tapegrad {
-namespace {
 
-struct Collection {
+using detail::context;
+
+struct detail::MeanCollection {
   std::span<const double> replacements;
   std::vector<WeightedMean> means{};
 };
 
-thread_local constinit Collection* collection = nullptr;
-
-}  // namespace
-
 std::vector<WeightedMean> collect_weighted_means(const std::function<void()>& body,
                                                  std::span<const double> replacements) {
-  Collection found{replacements};
-  const detail::ScopedValue<Collection*> collecting(collection, &found);
+  detail::MeanCollection found{replacements};
+  const detail::ScopedValue collecting(context.means, &found);
   body();
   // A backward pass inside `body` was not that of its loss.
   for (const WeightedMean& mean : found.means) {
@@ -33,9 +30,10 @@ std::vector<WeightedMean> collect_weighted_means(const std::function<void()>& bo
   return std::move(found.means);
 }
 
-bool is_collecting_weighted_means() { return collection != nullptr; }
+bool is_collecting_weighted_means() { return context.means != nullptr; }
 
 Tensor report_weighted_mean(Tensor value, double total, double weight) {
+  detail::MeanCollection* const collection = context.means;
   if (collection == nullptr) return value;
   if (const size_t place = collection->means.size(); place < collection->replacements.size()) {
     value = value + (collection->replacements[place] - value.item<double>());
@@ -44,7 +42,7 @@ Tensor report_weighted_mean(Tensor value, double total, double weight) {
   if (is_recording()) {
     derivative = std::make_shared<double>(0);
     value = record("weighted_mean", detach(value), wrt(value, [derivative](const Tensor& g) {
-                     *derivative = g.item<double>();
+                     *derivative = detach(g).item<double>();
                      return g;
                    }));
   }
@@ -57,7 +55,7 @@ Tensor divide_by_weight(const Tensor& total, Tensor weight) {
     weight = sum_over_shards(weight, *shard) *
              (static_cast<double>(shard->samples) / static_cast<double>(shard->whole));
   }
-  if (collection == nullptr) return total / weight;
+  if (context.means == nullptr) return total / weight;
   const auto divisor = weight.item<double>();
   if (divisor == 0) return report_weighted_mean(total * 0, total.item<double>(), 0);
   const Tensor mean = total / weight;

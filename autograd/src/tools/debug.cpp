@@ -4,6 +4,7 @@
 #include <tapegrad/tensor/print.hpp>
 
 #include <cmath>
+#include <utility>
 
 namespace tapegrad {
 namespace {
@@ -32,15 +33,17 @@ std::string describe(const Tensor& x) {
 
 }  // namespace
 
-void DetectAnomaly::on_op(std::string_view op, const Tensor& value, detail::Inputs inputs) {
+void DetectAnomaly::on_op(std::string_view op, const Tensor& /*value*/, Inputs inputs) {
   // A rule may make an infinity and mask it again, so only what it returns is checked.
   if (rules_running_ != 0) return;
-  const std::string_view anomaly = anomaly_in(value, options_);
-  if (anomaly.empty()) return;
-  std::string causes;
-  for (size_t i = 0; i < inputs.size(); ++i)
-    causes += fmt::format("; input {} is {}", i, describe(*inputs[i]));
-  fail(op, "its result {} has {}{}", value.shape(), anomaly, causes);
+  for (const Tensor& value : outputs()) {
+    const std::string_view anomaly = anomaly_in(value, options_);
+    if (anomaly.empty()) continue;
+    std::string causes;
+    for (size_t i = 0; i < inputs.size(); ++i)
+      causes += fmt::format("; input {} is {}", i, describe(*inputs[i]));
+    fail(op, "its result {} has {}{}", value.shape(), anomaly, causes);
+  }
 }
 
 void DetectAnomaly::before_backward(std::string_view /*op*/) { ++rules_running_; }
@@ -80,7 +83,7 @@ std::string Profiler::table() const {
   return text + fmt::format("total {:.3f} ms\n", 1e3 * total);
 }
 
-void Profiler::on_op(std::string_view op, const Tensor& /*value*/, detail::Inputs /*inputs*/) {
+void Profiler::on_op(std::string_view op, const Tensor& /*value*/, Inputs /*inputs*/) {
   if (rules_running_ != 0) return;
   Row& row = row_of(op);
   ++row.calls;

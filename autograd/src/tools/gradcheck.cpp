@@ -8,6 +8,7 @@
 #include <tapegrad/tensor/kernels/copy.hpp>
 
 #include <cmath>
+#include <utility>
 
 namespace tapegrad {
 namespace {
@@ -22,7 +23,7 @@ class ParameterFinder : public OpObserver {
  public:
   explicit ParameterFinder(NamedTensors& found) : found_(found) {}
 
-  void on_op(std::string_view user, const Tensor& /*value*/, detail::Inputs inputs) override {
+  void on_op(std::string_view user, const Tensor& /*value*/, Inputs inputs) override {
     for (const Tensor* x : inputs) {
       if (!x->defined() || !is_parameter(*x) || is_frozen(*x)) continue;
       if (std::ranges::none_of(found_,
@@ -69,11 +70,11 @@ double central_difference(const Objective& objective, const Tensor& x, int64_t e
                           double eps) {
   const double original = x.data<double>()[element];
   const auto value_at = [&](double moved) {
-    x.mutable_data<double>()[element] = moved;
+    static_cast<double*>(x.mutable_address())[element] = moved;
     return objective().item<double>();
   };
   const double difference = value_at(original + eps) - value_at(original - eps);
-  x.mutable_data<double>()[element] = original;
+  static_cast<double*>(x.mutable_address())[element] = original;
   return difference / (2 * eps);
 }
 

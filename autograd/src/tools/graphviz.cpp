@@ -1,14 +1,10 @@
 #include <tapegrad/autograd/debug.hpp>
+#include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/tensor/files.hpp>
 #include <tapegrad/tensor/print.hpp>
 
-#include "engine/recording.hpp"
-
 namespace tapegrad {
 namespace {
-
-using detail::Node;
-using detail::Recording;
 
 // Names come from users, and must stay text inside a quoted label.
 std::string escaped(std::string_view name) {
@@ -21,33 +17,27 @@ std::string escaped(std::string_view name) {
   return text;
 }
 
-std::string_view title_of(const Node& node, const Recording& recording, const NamedTensors& names) {
-  if (!node.op.empty()) return node.op;
+std::string_view title_of(const TapeEntry& entry, const NamedTensors& names) {
+  if (!entry.source.defined() || !entry.op.empty()) return entry.op;
   for (const auto& [name, tensor] : names) {
-    if (tensor.is(node.tensor)) return name;
+    if (tensor.is(entry.source)) return name;
   }
-  return recording.tracks_as_parameter(node.tensor) ? "parameter" : "watched";
+  return is_parameter(entry.source) ? "parameter" : "watched";
 }
 
 }  // namespace
 
 std::string to_dot(const Tape& tape, const NamedTensors& names) {
-  const Recording& recording = tape.recording();
-  if (!recording.is_open) {
-    fail("to_dot", "this tape has already given its gradients; draw it before gradients()");
-  }
+  const std::vector<TapeEntry> entries = tape.entries();
   std::string text =
       "digraph tape {\n  node [shape=box, style=\"rounded,filled\", fillcolor=white, "
       "fontname=Helvetica];\n";
-  for (size_t i = 0; i < recording.nodes.size(); ++i) {
-    const Node& node = recording.nodes[i];
-    text += fmt::format("  n{} [label=\"{}\\n{} {}\"{}];\n", i,
-                        escaped(title_of(node, recording, names)), node.dtype, node.shape,
-                        node.reported ? ", fillcolor=lightblue" : "");
-    for (uint32_t input = 0; input < node.input_count; ++input) {
-      const uint32_t from = recording.input_of(node, input);
-      if (from != Recording::untracked) text += fmt::format("  n{} -> n{};\n", from, i);
-    }
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const TapeEntry& entry = entries[i];
+    text += fmt::format("  n{} [label=\"{}\\n{} {}\"{}];\n", i, escaped(title_of(entry, names)),
+                        entry.dtype, entry.shape,
+                        entry.source.defined() ? ", fillcolor=lightblue" : "");
+    for (const size_t input : entry.inputs) text += fmt::format("  n{} -> n{};\n", input, i);
   }
   return text + "}\n";
 }

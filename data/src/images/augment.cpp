@@ -2,6 +2,7 @@
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/images.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
+#include <tapegrad/tensor/lineage.hpp>
 #include <tapegrad/tensor/print.hpp>
 #include <tapegrad/tensor/threads.hpp>
 
@@ -90,7 +91,7 @@ Tensor augment(const Tensor& images, const Augmentation& augmentation, RandomStr
   check(augmentation);
   if (images.dim() == 3) {
     const Tensor result = augment(kernels::unsqueeze(images, 1), augmentation, stream, first);
-    return kernels::select(result, 1, 0);
+    return detail::computed_from(images, kernels::select(result, 1, 0));
   }
   if (images.dim() != 4)
     fail("augment", "images must be [N, C, H, W] or [N, H, W], not {}", images.shape());
@@ -109,7 +110,8 @@ Tensor augment(const Tensor& images, const Augmentation& augmentation, RandomStr
     }
   });
   const bool is_bytes = images.dtype() == DType::u8;
-  return kernels::warp_images(is_bytes ? images : kernels::cast(images, DType::f32), offsets);
+  return detail::computed_from(
+      images, kernels::warp_images(is_bytes ? images : kernels::cast(images, DType::f32), offsets));
 }
 
 }  // namespace tapegrad::data

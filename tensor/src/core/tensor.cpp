@@ -51,7 +51,12 @@ Tensor Tensor::borrowing(void* elements, const Shape& shape, DType dtype) {
   return {make_cached<detail::Storage>(elements), dtype, shape, contiguous_strides(shape), 0};
 }
 
+Tensor Tensor::placeholder(const Shape& shape, DType dtype) {
+  return {nullptr, dtype, shape, contiguous_strides(shape), 0};
+}
+
 Tensor Tensor::view(const Shape& shape, const Strides& strides, int64_t offset) const {
+  if (is_placeholder()) throw_placeholder();
   return {state().storage, dtype(), shape, strides, state().offset + offset};
 }
 
@@ -68,6 +73,15 @@ void Tensor::rebind(const Tensor& other) const {
   mine.storage->replace_another();  // to rules that hold this tensor, it has changed
 }
 
+void Tensor::refuse_write_to_copy(std::string_view op) const {
+  if (!is_only_owner() || numel() == 0) return;
+  fail(op,
+       "the target {} is a temporary copy, as x[mask], x[indices] and a reshape of a strided "
+       "tensor are, so the write would be lost. Write to x itself, as in assign(x, where(mask, 0, "
+       "x)), or to a view such as slice(x, ...)",
+       shape());
+}
+
 Tensor Tensor::packed_as(DType dtype) const {
   return kernels::contiguous(kernels::cast(*this, dtype));
 }
@@ -81,6 +95,13 @@ void Tensor::check_packed_as(DType wanted) const {
 }
 
 void Tensor::throw_undefined() { fail("tensor", "it is undefined: assign to it before use"); }
+
+void Tensor::throw_placeholder() {
+  fail("fuse",
+       "inside a formula a tensor has no values yet, so it takes element-wise ops alone. Choose "
+       "with where(condition, a, b) instead of a branch, and call sums, products, views and ops of "
+       "your own outside the formula");
+}
 
 void Tensor::throw_not_one_element() const {
   fail("item", "shape {} has {} elements, not one", shape(), numel());

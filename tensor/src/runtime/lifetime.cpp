@@ -1,4 +1,4 @@
-#include "runtime/lifetime.hpp"
+#include <tapegrad/tensor/lifetime.hpp>
 
 #include <tapegrad/tensor/error.hpp>
 
@@ -44,7 +44,7 @@ pthread_key_t make_key() {
 
 }  // namespace
 
-void at_thread_exit(void (*release)(void*), void* argument) {
+void detail::at_thread_exit(void (*release)(void*), void* argument) {
   static const pthread_key_t key = make_key();
   auto* cleanup = new Cleanup{release, argument, static_cast<Cleanup*>(pthread_getspecific(key))};
   if (pthread_setspecific(key, cleanup) != 0) {

@@ -1,3 +1,4 @@
+#include <tapegrad/tensor/lifetime.hpp>
 #include <tapegrad/tensor/memory.hpp>
 
 #include <fmt/format.h>
@@ -10,8 +11,6 @@
 #include <cstdlib>
 #include <mutex>
 #include <new>
-
-#include "runtime/lifetime.hpp"
 
 namespace tapegrad {
 namespace {
@@ -96,7 +95,7 @@ void open_small_cache() {
     small_limit = 0;
     small_blocks.clear();
   };
-  at_thread_exit(close, nullptr);
+  detail::at_thread_exit(close, nullptr);
   small_limit = size_t{4} << 20;
 }
 

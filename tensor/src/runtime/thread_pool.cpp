@@ -2,6 +2,7 @@
 
 #include <tapegrad/tensor/context.hpp>
 #include <tapegrad/tensor/error.hpp>
+#include <tapegrad/tensor/lifetime.hpp>
 
 #include <fenv.h>
 #include <hwy/cache_control.h>
@@ -15,7 +16,6 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/lifetime.hpp"
 #include "runtime/linger_time.hpp"
 
 namespace tapegrad {
@@ -58,7 +58,7 @@ void rethrow(const std::exception_ptr& error) {
 // What a worker takes over from the caller, so that no result depends on which of them ran a task.
 struct ThreadMode {
   static ThreadMode of_this_thread() {
-    ThreadMode mode{detail::context.settings, detail::context.no_grad_scopes};
+    ThreadMode mode{detail::context.settings, detail::context.gives_constants() ? 1 : 0};
     fegetmode(&mode.floating_point);
     return mode;
   }
@@ -212,7 +212,7 @@ ThreadPool& ThreadPool::of_this_thread() {
     if (ThreadPool* pool = std::exchange(own_pool, nullptr))
       pool->next_idle_ = std::exchange(idle_pools, pool);
   };
-  at_thread_exit(hand_back, nullptr);
+  detail::at_thread_exit(hand_back, nullptr);
   if (const std::lock_guard lock(idle_pools_mutex); idle_pools != nullptr)
     own_pool = std::exchange(idle_pools, idle_pools->next_idle_);
   if (own_pool == nullptr) own_pool = new ThreadPool(core_count(), make_tbb_workers());

@@ -24,7 +24,7 @@ class DetectAnomaly : private OpObserver {
   explicit DetectAnomaly(DetectAnomalyOptions options) : options_(options) {}
 
  private:
-  void on_op(std::string_view op, const Tensor& value, detail::Inputs inputs) override;
+  void on_op(std::string_view op, const Tensor& value, Inputs inputs) override;
   void before_backward(std::string_view op) override;
   void after_backward(std::string_view op, std::span<const Tensor> gradients) override;
 
@@ -54,7 +54,7 @@ class Profiler : private OpObserver {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void on_op(std::string_view op, const Tensor& value, detail::Inputs inputs) override;
+  void on_op(std::string_view op, const Tensor& value, Inputs inputs) override;
   void before_backward(std::string_view op) override;
   void after_backward(std::string_view op, std::span<const Tensor> gradients) override;
   Row& row_of(std::string_view op);

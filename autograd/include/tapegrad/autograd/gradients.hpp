@@ -11,8 +11,7 @@ namespace tapegrad {
 /// depend on is absent, which is not the same as zero.
 class Gradients {
  public:
-  /// `gradient` has the shape and dtype of `source`. It may have any strides, and may share
-  /// storage with other gradients: replace it rather than write into it.
+  /// `gradient` has the shape and dtype of `source`, and may have any strides.
   struct Entry {
     Tensor source;
     Tensor gradient;

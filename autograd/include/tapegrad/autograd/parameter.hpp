@@ -18,8 +18,9 @@ bool is_frozen(const Tensor& x);
 Tensor detach(const Tensor& x);
 
 /// Overwrites `target` in place with `source`, broadcast and converted to fit. No gradient flows
-/// through a write, so a source that an open tape tracks is refused.
-void assign(const Tensor& target, const Tensor& source);
-void assign(const Tensor& target, Scalar value);
+/// through a write, so a source that an open tape tracks is refused, as is a target that is
+/// a temporary copy, such as `x[mask]`.
+void assign(const Writable& target, const Tensor& source);
+void assign(const Writable& target, Scalar value);
 
 }  // namespace tapegrad

@@ -1,11 +1,10 @@
 #pragma once
 
+#include <tapegrad/autograd/op.hpp>
 #include <tapegrad/tensor/memory.hpp>
-#include <tapegrad/tensor/tensor.hpp>
 
 #include <array>
 #include <functional>
-#include <span>
 #include <tuple>
 #include <utility>
 
@@ -26,14 +25,25 @@ Wrt<Rule> wrt(const Tensor& input, Rule rule) {
   return {input, std::move(rule)};
 }
 
+/// An input through which no gradient is meant to flow, such as a mask or indices.
+inline Wrt<std::nullptr_t> without_gradient(const Tensor& input) { return {input, nullptr}; }
+
 /// What a rule for several inputs at once is given.
 struct Backward {
-  const Tensor& gradient;
+  const Tensor& gradient;  ///< of the output, or of the first of several
   const Tensor& output;
   /// For each input, whether its gradient is wanted. The others may be left undefined.
   std::span<const bool> wanted;
+  /// Of every output: zeros for one that the loss does not use, undefined for an integer one.
+  std::span<const Tensor> gradients;
+  std::span<const Tensor> outputs;
 };
 using JointRule = std::function<std::vector<Tensor>(const Backward&)>;
+
+struct RecordOptions {
+  /// If false, the rule finds its outputs undefined, and their memory can be freed sooner.
+  bool keep_outputs = true;
+};
 
 namespace detail {
 
@@ -57,12 +67,11 @@ class SeparateRules final : public OpRules {
   void apply(const Backward& backward, std::span<Tensor> input_gradients) const override {
     size_t input = 0;
     const auto apply_next = [&]<class Rule>(const Rule& rule) {
-      if (backward.wanted[input]) {
-        if constexpr (takes_output<Rule>) {
+      if constexpr (takes_output<Rule>) {
+        if (backward.wanted[input])
           input_gradients[input] = rule(backward.gradient, backward.output);
-        } else {
-          input_gradients[input] = rule(backward.gradient);
-        }
+      } else if constexpr (!std::is_null_pointer_v<Rule>) {
+        if (backward.wanted[input]) input_gradients[input] = rule(backward.gradient);
       }
       ++input;
     };
@@ -73,37 +82,60 @@ class SeparateRules final : public OpRules {
   std::tuple<Rules...> rules_;
 };
 
-using Inputs = std::span<const Tensor* const>;
+/// One call of an op, as the engine sees it.
+struct OpCall {
+  const Op& op;
+  std::span<Tensor> outputs;
+  Inputs inputs;
+  Inputs differentiable;  ///< the inputs again, with null for those without a gradient
+};
 
-/// Gives `value` a fresh identity, and returns whether an open tape tracks one of the inputs.
-bool begin_record(std::string_view op, Tensor& value, Inputs inputs);
-void finish_record(std::string_view op, const Tensor& value, Inputs inputs,
-                   std::shared_ptr<const OpRules> rules);
+using MakeRules = std::shared_ptr<const OpRules> (*)(const void* maker);
+void record_call(const OpCall& call, MakeRules make_rules, const void* maker);
+
+/// Shows the call to observers, and records it on each tape that tracks an input. `make_rules`
+/// gives the arguments for a `Rules`, and runs only if one does.
+template <class Rules, class Maker>
+void record_call(const OpCall& call, const Maker& make_rules) {
+  const MakeRules make = [](const void* maker) -> std::shared_ptr<const OpRules> {
+    const auto construct = [](auto&&... arguments) {
+      return std::allocate_shared<Rules>(CachingAllocator<Rules>(),
+                                         std::forward<decltype(arguments)>(arguments)...);
+    };
+    return std::apply(construct, (*static_cast<const Maker*>(maker))());
+  };
+  record_call(call, make, &make_rules);
+}
 
 }  // namespace detail
 
-/// Makes `value` the result of a differentiable op. How it was computed is ignored: only the
-/// rules count.
+/// Makes `value` the result of a differentiable op. Only the rules count, not how it was computed.
 ///
 ///     return record("square", x * x, wrt(x, [x](const Tensor& g) { return 2 * g * x; }));
 template <class... Rules>
-Tensor record(std::string_view op, Tensor value, Wrt<Rules>... inputs) {
-  const std::array<const Tensor*, sizeof...(Rules)> tensors{&inputs.input...};
-  if (detail::begin_record(op, value, tensors)) {
-    using Stored = detail::SeparateRules<Rules...>;
-    detail::finish_record(op, value, tensors,
-                          std::allocate_shared<Stored>(detail::CachingAllocator<Stored>(),
-                                                       std::move(inputs.rule)...));
-  }
+Tensor record(const Op& op, Tensor value, Wrt<Rules>... inputs) {
+  using List = std::array<const Tensor*, sizeof...(Rules)>;
+  const List all{&inputs.input...};
+  const List differentiable{(std::is_null_pointer_v<Rules> ? nullptr : &inputs.input)...};
+  detail::record_call<detail::SeparateRules<Rules...>>({op, {&value, 1}, all, differentiable}, [&] {
+    return std::forward_as_tuple(std::move(inputs.rule)...);
+  });
   return value;
 }
 
 /// The same for inputs whose gradients share work, or vary in number. `rule` returns one tensor
 /// for each input.
-Tensor record(std::string_view op, Tensor value, const std::vector<Tensor>& inputs, JointRule rule);
+Tensor record(const Op& op, Tensor value, const std::vector<Tensor>& inputs, JointRule rule,
+              RecordOptions options = {});
 
-/// Whether an op on this thread may be recorded now. Inside a gradient rule, that means that a
-/// higher derivative may be taken of it.
+/// The same for an op with several outputs, whose rule runs once, with all their gradients.
+std::vector<Tensor> record(const Op& op, std::vector<Tensor> values,
+                           const std::vector<Tensor>& inputs, JointRule rule,
+                           RecordOptions options = {});
+
+/// Whether an op on this thread may be recorded now.
 bool is_recording();
+/// Whether an op on `x` would be recorded now.
+bool is_tracked(const Tensor& x);
 
 }  // namespace tapegrad

@@ -7,15 +7,20 @@
 
 namespace tapegrad {
 
-namespace detail {
-class Recording;
-}
-
 struct TapeOptions {
   /// Keep recording after `gradients`, and allow it again.
   bool persistent = false;
   /// If false, only watched tensors are tracked and parameters count as constants.
   bool track_parameters = true;
+};
+
+/// One tensor that a tape tracks.
+struct TapeEntry {
+  std::string op;  ///< what made it; empty for a parameter or a watched input
+  Shape shape;
+  DType dtype;
+  std::vector<size_t> inputs;  ///< the entries of that op's tracked inputs
+  Tensor source;               ///< the tensor itself, if its gradient will be reported
 };
 
 /// Records the ops of its thread, from its construction until `gradients`. Tapes nest: an outer
@@ -39,10 +44,12 @@ class Tape {
   /// Whether `x` is tracked by this tape, or was computed on it from something tracked.
   bool tracks(const Tensor& x) const;
 
-  /// The ops recorded so far, for tools that draw or inspect them.
-  const detail::Recording& recording() const { return *recording_; }
+  /// What it has recorded so far, oldest first. Ask before `gradients`, which frees it.
+  std::vector<TapeEntry> entries() const;
 
  private:
+  friend class detail::Recording;
+
   std::shared_ptr<detail::Recording> recording_;
 };
 
@@ -55,7 +62,7 @@ class NoGrad {
   ~NoGrad();
 
  private:
-  uint64_t outer_;
+  uint64_t newest_tape_;
 };
 
 }  // namespace tapegrad

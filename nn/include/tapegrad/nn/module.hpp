@@ -22,6 +22,16 @@ class Visitor {
   virtual void buffer(std::string_view name, Tensor& state) = 0;
 };
 
+namespace detail {
+/// What the library has seen of a module, from which it finds forgotten parts.
+struct ModuleFacts {
+  std::atomic<bool> is_listed = false;  ///< a walk by the user has reached it
+  std::atomic<bool> has_parent = false;
+  std::atomic<bool> was_called = false;     ///< as a Layer
+  std::atomic<uint64_t> checked_layer = 0;  ///< the last called layer that was found to list it
+};
+}  // namespace detail
+
 /// Anything with parameters, buffers or child modules. Its `forward` takes whatever it likes.
 class Module {
  public:
@@ -31,7 +41,7 @@ class Module {
   /// Throws if `other` holds tensors, which the copy would share: use `nn::clone` or `std::move`.
   Module(const Module& other);
   Module& operator=(const Module& other);
-  virtual ~Module() = default;
+  virtual ~Module();
 
   /// Lists each part by name. Saving, modes, freezing and cloning all follow from it.
   virtual void visit(Visitor& v) = 0;
@@ -49,21 +59,23 @@ class Module {
  private:
   friend struct ModuleAccess;
 
-  bool training_ = true;
-  uint64_t serial_ = next_serial();
-  mutable std::atomic<bool> listed_ = false;   // some walk has reached it
-  mutable std::atomic<bool> audited_ = false;  // its first call has been checked against `visit`
-  mutable std::string path_;                   // its dotted name, for error messages
-
   static uint64_t next_serial();
+  void count_as_evaluating(bool counted);
+
+  bool training_ = true;
+  bool is_counted_as_evaluating_ = false;
+  uint64_t serial_ = next_serial();
+  mutable detail::ModuleFacts facts_;
+  mutable std::string path_;  // its dotted name, for error messages
+  mutable std::shared_ptr<std::atomic<const Module*>> anchor_;
 };
 
 /// A module from one tensor to one tensor.
 class Layer : public Module {
  public:
   virtual Tensor forward(const Tensor& x) const = 0;
-  /// Runs `forward`, adding this layer's name to any error. The first call also checks that
-  /// `visit` lists everything that `forward` uses.
+  /// Runs `forward`, adding this layer's name to any error. It also checks that `visit`
+  /// lists everything that `forward` uses.
   Tensor operator()(const Tensor& x) const;
 };
 

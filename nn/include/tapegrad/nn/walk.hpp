@@ -12,6 +12,8 @@ struct Walk {
   std::function<void(const std::string& path, Module& module)> module{};
   std::function<void(const std::string& path, Tensor& parameter)> parameter{};
   std::function<void(const std::string& path, Tensor& buffer)> buffer{};
+  /// Something else in the place of a parameter, such as a weight that a hypernetwork computed.
+  std::function<void(const std::string& path, Tensor& computed)> computed{};
 };
 
 /// Goes through `root` and everything below it, parents first, in the order of `visit`.

@@ -9,6 +9,8 @@
 
 namespace tapegrad::optim {
 
+class Holdings;
+
 /// What an optimizer keeps for one parameter.
 struct ParameterState {
   std::string name;
@@ -127,7 +129,7 @@ class Optimizer {
   int64_t steps_ = 0;
   std::optional<Schedule> schedule_;
   SchedulePosition position_;
-  bool looks_for_unlisted_ = true;
+  std::unique_ptr<Holdings> holdings_;
 };
 
 /// `export_state` and `import_state` through a safetensors file.

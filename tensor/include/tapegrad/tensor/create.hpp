@@ -50,7 +50,7 @@ requires Number<std::ranges::range_value_t<Values>> Tensor tensor(const Values& 
   Tensor result =
       Tensor::uninitialized({std::ranges::size(values)}, dtype.value_or(dtype_of<Value>()));
   with_element_type(result.dtype(), [&]<class T>() {
-    T* out = result.mutable_data<T>().data();
+    T* out = static_cast<T*>(result.mutable_address());
     for (const Value value : values) *out++ = convert<T>(value);
   });
   return result;

@@ -49,6 +49,17 @@ void set_random_state(RandomState state);
 /// A fresh stream from the global generator.
 RandomStream next_random_stream();
 
+namespace detail {
+/// Takes the place of the global generator on one thread, through `context.random`.
+class RandomSource {
+ public:
+  virtual RandomStream next() = 0;
+
+ protected:
+  ~RandomSource() = default;
+};
+}  // namespace detail
+
 // Without a `stream`, these take the next of the global generator. In data-parallel training, a
 // tensor with a row for each sample of the shard then gets those rows of the whole batch's draw.
 

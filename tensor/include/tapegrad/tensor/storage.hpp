@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 
 namespace tapegrad::detail {
 
@@ -20,48 +19,40 @@ class Storage {
  public:
   explicit Storage(size_t bytes);
   /// Borrows memory that the caller keeps alive.
-  explicit Storage(void* borrowed) : bytes_(static_cast<std::byte*>(borrowed)) {}
+  explicit Storage(void* borrowed)
+      : bytes_(static_cast<std::byte*>(borrowed)), is_borrowed_(true), is_exposed_(true) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
-  /// Throws inside an UnchangedSince whose condition these bytes break.
-  const std::byte* read() const {
-    if (written_at() != 0) check_unchanged();
+  const std::byte* read() const { return bytes_; }
+  std::byte* write() {
+    written_at_.store(tick_write_clock(), std::memory_order_relaxed);
     return bytes_;
   }
-  std::byte* write();
   /// Counts as a write to bytes that have always been there.
   void replace_another() {
     made_at_ = 0;
     write();
   }
+  void expose() { is_exposed_.store(true, std::memory_order_relaxed); }
+
+  /// In bytes; 0 if borrowed.
+  size_t size() const { return size_; }
+  bool is_borrowed() const { return is_borrowed_; }
+  /// Whether the user may hold a pointer, through which the bytes can change at any time.
+  bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
+  uint64_t made_at() const { return made_at_; }
   uint64_t written_at() const { return written_at_.load(std::memory_order_relaxed); }
 
  private:
-  void check_unchanged() const;
-
   std::byte* bytes_;
-  size_t owned_size_ = 0;
+  size_t size_ = 0;
   uint64_t made_at_ = write_clock();
   std::atomic<uint64_t> written_at_ = 0;
   alignas(8) std::byte single_element_[8]{};  // spares scalars an allocation
-};
-
-/// While it lives, this thread may not read storage that existed at `time` and was written later.
-/// A tape holds one around each gradient rule, so the rule is checked whatever it has captured.
-class UnchangedSince {
- public:
-  UnchangedSince(uint64_t time, std::string_view op);
-  UnchangedSince(const UnchangedSince&) = delete;
-  UnchangedSince& operator=(const UnchangedSince&) = delete;
-  ~UnchangedSince();
-
- private:
-  friend class Storage;
-  uint64_t time_;
-  std::string_view op_;
-  const UnchangedSince* outer_;
+  bool is_borrowed_ = false;
+  std::atomic<bool> is_exposed_ = false;
 };
 
 }  // namespace tapegrad::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/tensor/context.hpp>
 #include <tapegrad/tensor/dtype.hpp>
 #include <tapegrad/tensor/error.hpp>
 #include <tapegrad/tensor/shape.hpp>
@@ -17,6 +18,8 @@ enum class Device : uint8_t { cpu };
 
 namespace detail {
 
+struct ParameterOwners;
+
 /// What differentiation needs to know about a tensor. This library only carries it.
 struct Identity {
   enum class Role : uint8_t {
@@ -28,14 +31,17 @@ struct Identity {
   uint64_t tape = 0;  ///< the first tape that recorded the tensor, or 0
   uint32_t node = 0;  ///< its place on that tape
   Role role = Role::constant;
-  std::atomic<bool> listed = false;  ///< a module's `visit`, or an optimizer, has named it
+  std::atomic<uint64_t> watch_id = 0;  ///< 0 until a tape watches the tensor
+  /// The watch ids of the tensors that it was computed from, sorted; null if there are none.
+  std::shared_ptr<const std::vector<uint64_t>> origins;
+  std::shared_ptr<ParameterOwners> owners;  ///< of a parameter
 };
 
 struct TensorState {
   TensorState(std::shared_ptr<Storage> storage, DType dtype, const Shape& shape,
               const Strides& strides, int64_t offset);
 
-  std::shared_ptr<Storage> storage;
+  std::shared_ptr<Storage> storage;  ///< null in a placeholder
   int64_t offset;
   int64_t numel;
   DType dtype;
@@ -66,6 +72,8 @@ class Tensor {
   static Tensor uninitialized(const Shape& shape, const Strides& strides, DType dtype);
   /// Row-major elements in memory that the caller keeps alive.
   static Tensor borrowing(void* elements, const Shape& shape, DType dtype);
+  /// A shape and a dtype without elements, which stands for a value inside a formula.
+  static Tensor placeholder(const Shape& shape, DType dtype);
 
   bool defined() const { return state_ != nullptr; }
   const Shape& shape() const { return state().shape; }
@@ -106,17 +114,38 @@ class Tensor {
   template <Element T>
   std::span<const T> data() && = delete;  // the span would outlive its elements
 
-  /// The same for writing, which counts as a write in place at the time of this call.
+  /// The same for writing.
   template <Element T>
-  std::span<T> mutable_data() const {
+  std::span<T> mutable_data() const& {
     check_packed_as(dtype_of<T>());
+    storage().expose();
     return {static_cast<T*>(mutable_address()), static_cast<size_t>(numel())};
+  }
+  template <Element T>
+  std::span<T> mutable_data() const&& {
+    refuse_write_to_copy("mutable_data");
+    return mutable_data<T>();
   }
 
   /// `t[2]`, `t[{1, 2}]`, `t[mask]`: the differentiable `index(t, key)` of <tapegrad/autograd.hpp>.
   template <class Key = Shape>
-  Tensor operator[](const Key& key) const {
+  Tensor operator[](const Key& key) const& {
     return index(*this, key);
+  }
+  /// Lets go of a temporary at once, so that a write to `t[mask][0]` is seen to be lost.
+  template <class Key = Shape>
+  Tensor operator[](const Key& key) && {
+    const Tensor whole = std::move(*this);
+    return index(whole, key);
+  }
+
+  /// `if (x > 0)` does not compile, and the compiler says why.
+  template <std::same_as<bool> T>
+  explicit operator T() const {
+    static_assert(!std::same_as<T, bool>,
+                  "a tensor is no condition: write where(condition, a, b) to choose for each "
+                  "element, as in a formula, or condition.item<bool>() to branch on one value");
+    return false;
   }
 
   /// Whether both are handles on one tensor, rather than equal in value.
@@ -127,8 +156,16 @@ class Tensor {
   // The rest serves kernels and the tape.
 
   /// The first element, whatever the strides.
-  const void* address() const { return state().storage->read() + byte_offset(); }
-  void* mutable_address() const { return state().storage->write() + byte_offset(); }
+  const void* address() const {
+    const detail::Storage& bytes = storage();
+    if (detail::ReadObserver* rule = detail::context.rule) {
+      if (rule->hears_every_read || bytes.written_at() != 0 || bytes.is_exposed())
+        rule->before_read(*this);
+    }
+    return bytes.read() + byte_offset();
+  }
+  /// Counts as a write in place at the time of this call, so do not keep the pointer.
+  void* mutable_address() const { return storage().write() + byte_offset(); }
   /// Other elements of the same storage, starting `offset` after this tensor's first. Unchecked.
   Tensor view(const Shape& shape, const Strides& strides, int64_t offset = 0) const;
   /// The same elements as a new, constant tensor.
@@ -139,7 +176,18 @@ class Tensor {
   /// Makes this tensor, through all its handles, stand for the elements of `other`.
   void rebind(const Tensor& other) const;
   bool is_only_handle() const { return state_.use_count() == 1; }
-  uint64_t written_at() const { return state().storage->written_at(); }
+  /// Whether no other handle or view can reach the elements.
+  bool is_only_owner() const {
+    return is_only_handle() && state_->storage.use_count() == 1 && !storage().is_borrowed();
+  }
+  /// Throws from `op` if a write to this temporary could never be seen.
+  void refuse_write_to_copy(std::string_view op) const;
+  bool is_placeholder() const { return state().storage == nullptr; }
+  uint64_t written_at() const { return storage().written_at(); }
+  detail::Storage& storage() const {
+    if (is_placeholder()) throw_placeholder();
+    return *state_->storage;
+  }
   detail::Identity& identity() const { return state().identity; }
 
  private:
@@ -162,9 +210,20 @@ class Tensor {
   Tensor packed_as(DType dtype) const;
   void check_packed_as(DType dtype) const;
   [[noreturn]] static void throw_undefined();
+  [[noreturn]] static void throw_placeholder();
   [[noreturn]] void throw_not_one_element() const;
 
   std::shared_ptr<detail::TensorState> state_;
+};
+
+/// An argument that is written in place. It refuses a temporary copy, such as `x[mask]`.
+class Writable : public Tensor {
+ public:
+  Writable(const Tensor& x) : Tensor(x) {}
+  Writable(const Tensor&& temporary) {
+    temporary.refuse_write_to_copy("assign");
+    Tensor::operator=(temporary);
+  }
 };
 
 /// A tensor with the name it is saved and reported under.

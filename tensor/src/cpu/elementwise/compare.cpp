@@ -1,9 +1,6 @@
-#include <tapegrad/tensor/kernels/elementwise.hpp>
-#include <tapegrad/tensor/print.hpp>
-
 #include <functional>
 
-#include "cpu/elementwise/map.hpp"
+#include "cpu/elementwise/functions.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/elementwise/compare.cpp"
@@ -27,7 +24,7 @@ MapKernel comparing(Formula /*formula*/) {
 }
 
 template <class A, class B>
-MapKernel comparison_kernel(Comparison function) {
+MapKernel comparison_of(Comparison function) {
   switch (function) {
     case Comparison::equal: return comparing<A, B>(std::equal_to());
     case Comparison::not_equal: return comparing<A, B>(std::not_equal_to());
@@ -44,9 +41,9 @@ MapKernel comparison_kernel(Comparison function) {
 MapKernel find_comparison(Comparison function, DType a, DType b) {
   return with_element_type(size_of(a) == 1 ? b : a, [=]<class Wider>() {
     using T = Stored<Wider>;
-    if (a == b) return comparison_kernel<T, T>(function);
-    return size_of(a) == 1 ? comparison_kernel<uint8_t, T>(function)
-                           : comparison_kernel<T, uint8_t>(function);
+    if (a == b) return comparison_of<T, T>(function);
+    return size_of(a) == 1 ? comparison_of<uint8_t, T>(function)
+                           : comparison_of<T, uint8_t>(function);
   });
 }
 
@@ -66,26 +63,11 @@ HWY_AFTER_NAMESPACE();
 namespace tapegrad::cpu {
 HWY_EXPORT(find_comparison);
 HWY_EXPORT(find_where);
+
+MapKernel comparison_kernel(kernels::Comparison function, DType a, DType b) {
+  return HWY_DYNAMIC_DISPATCH(find_comparison)(function, a, b);
+}
+MapKernel where_kernel(DType dtype) { return HWY_DYNAMIC_DISPATCH(find_where)(dtype); }
+
 }  // namespace tapegrad::cpu
-
-namespace tapegrad::kernels {
-
-using namespace cpu;
-
-Tensor map(Comparison function, const Tensor& a, const Tensor& b) {
-  if (size_of(a.dtype()) != 1 && size_of(b.dtype()) != 1) require_same_dtype("compare", a, b);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_comparison)(function, a.dtype(), b.dtype());
-  return map_rows("compare", kernel, DType::boolean, 1, {&a, &b});
-}
-
-Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false) {
-  if (condition.dtype() != DType::boolean) {
-    fail("where", "the condition must be bool, not {}", condition.dtype());
-  }
-  require_same_dtype("where", if_true, if_false);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_where)(if_true.dtype());
-  return map_rows("where", kernel, if_true.dtype(), 1, {&condition, &if_true, &if_false});
-}
-
-}  // namespace tapegrad::kernels
 #endif

@@ -1,6 +1,4 @@
-#include "cpu/elementwise/integer_math.hpp"
-
-#include "cpu/elementwise/map.hpp"
+#include "cpu/elementwise/functions.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/elementwise/integer_math.cpp"
@@ -38,7 +36,6 @@ uint64_t power(int64_t base, int64_t exponent) {
   return result;
 }
 
-// These two give null for a function that integers lack.
 template <class T>
 MapKernel unary_kernel(Unary function) {
   switch (function) {
@@ -84,28 +81,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tapegrad::cpu {
 
-using kernels::Binary;
-using kernels::Unary;
-
 HWY_EXPORT(find_integer_unary);
 HWY_EXPORT(find_integer_binary);
 
-Tensor map_integers(Unary function, const Tensor& x) {
-  if (function == Unary::neg && x.dtype() == DType::boolean) {
-    fail("neg", "a bool tensor has no negative; use logical_not");
-  }
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_unary)(function, x.dtype());
-  if (kernel == nullptr) require_floating("map", x);
-  return map_rows("map", kernel, x.dtype(), 1, {&x});
+MapKernel integer_kernel(kernels::Unary function, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_integer_unary)(function, dtype);
 }
-
-Tensor map_integers(Binary function, const Tensor& a, const Tensor& b) {
-  if (function == Binary::sub && a.dtype() == DType::boolean) {
-    fail("sub", "bool tensors cannot be subtracted; use logical_xor or logical_not");
-  }
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_integer_binary)(function, a.dtype());
-  if (kernel == nullptr) require_floating(name(function), a);
-  return map_rows(name(function), kernel, a.dtype(), 2, {&a, &b});
+MapKernel integer_kernel(kernels::Binary function, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_integer_binary)(function, dtype);
 }
 
 }  // namespace tapegrad::cpu

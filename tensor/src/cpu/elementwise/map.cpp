@@ -127,7 +127,7 @@ Tensor map_walking(MapKernel kernel, DType result_type, int64_t cost, Inputs giv
 }  // namespace
 
 Tensor map_rows(std::string_view op, MapKernel kernel, DType result_type, int64_t cost,
-                std::initializer_list<const Tensor*> inputs) {
+                Inputs inputs) {
   const Tensor& largest = **std::ranges::max_element(inputs, {}, &Tensor::numel);
   if (is_one_row(inputs, largest)) return map_one_row(kernel, result_type, cost, inputs, largest);
   Shape shape;

@@ -2,8 +2,6 @@
 
 #include <tapegrad/tensor/tensor.hpp>
 
-#include <initializer_list>
-
 #include "cpu/index/rows.hpp"
 
 namespace tapegrad::cpu {
@@ -22,6 +20,6 @@ using MapKernel = void (*)(const MapBlock&);
 /// Applies `kernel` to broadcast inputs with any strides. `cost` is the work for one element,
 /// counted in additions.
 Tensor map_rows(std::string_view op, MapKernel kernel, DType result_type, int64_t cost,
-                std::initializer_list<const Tensor*> inputs);
+                std::span<const Tensor* const> inputs);
 
 }  // namespace tapegrad::cpu

@@ -5,6 +5,8 @@
 #include <tapegrad/tensor/print.hpp>
 #include <tapegrad/tensor/threads.hpp>
 
+#include <cstring>
+
 #include "core/layout.hpp"
 #include "cpu/index/copy_row.hpp"
 #include "cpu/simd/access.hpp"
@@ -82,6 +84,13 @@ Tensor contiguous(const Tensor& x) { return x.is_contiguous() ? x : clone(x); }
 Tensor cast(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   return copy_as(x, is_dense(x) ? x.strides() : contiguous_strides(x.shape()), dtype);
+}
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  if (a.shape() != b.shape() || a.dtype() != b.dtype()) return false;
+  const Tensor first = contiguous(a), second = contiguous(b);
+  return a.numel() == 0 ||
+         std::memcmp(first.address(), second.address(), a.numel() * size_of(a.dtype())) == 0;
 }
 
 void copy_into(const Tensor& target, const Tensor& source) {

@@ -61,11 +61,13 @@ RandomState random_state() {
 }
 
 void set_random_state(RandomState state) {
+  if (detail::context.recomputing_since != 0) return;  // the first run has done so
   const std::lock_guard lock(generator_mutex);
   generator = state;
 }
 
 RandomStream next_random_stream() {
+  if (detail::context.random != nullptr) return detail::context.random->next();
   const std::lock_guard lock(generator_mutex);
   return RandomStream(generator.seed).fork(generator.streams_drawn++);
 }

@@ -1,4 +1,3 @@
-#include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/kernels/matmul.hpp>
 #include <tapegrad/tensor/kernels/recurrent.hpp>
@@ -98,13 +97,12 @@ class Unroller {
       for (int64_t t = steps_ - 1; t >= 0; --t) {
         for (int64_t n = first; n < first + rows; ++n) {
           const int64_t row = t * batch_ + n;
-          backward_row(row, {g + (row + batch_) * width_, dh + n * width_, dc + n * width_,
+          backward_row(row, {g + row * width_, dh + n * width_, dc + n * width_,
                              from_input + row * gates_width_, from_hidden + row * gates_width_});
         }
         weight.multiply(t, rows, from_hidden + (t * batch_ + first) * gates_width_,
                         dh + first * width_, nullptr, true);
       }
-      for (int64_t i = first * width_; i < (first + rows) * width_; ++i) dh[i] += g[i];
     });
   }
 
@@ -158,27 +156,25 @@ RecurrenceTrace recurrence(const Recurrence& layer) {
   const int64_t steps = layer.x.shape()[0], batch = layer.x.shape()[1], width = layer.h.shape()[1];
   const DType dtype = layer.x.dtype();
   const Tensor rows = reshape(layer.x, {steps * batch, layer.x.shape()[2]});
-  RecurrenceTrace trace{Tensor::uninitialized({steps + (is_lstm ? 2 : 1), batch, width}, dtype),
+  RecurrenceTrace trace{Tensor::uninitialized({steps + 1, batch, width}, dtype),
                         matmul_transposed(Transposed::second, rows, layer.weight_ih, layer.bias_ih),
                         Tensor::uninitialized({steps + 1, batch, width}, dtype)};
   copy_into(select(trace.states, 0, 0), layer.h);
   if (is_lstm) copy_into(select(trace.memory, 0, 0), layer.c);
   with_floating_type(dtype, [&]<class T>() { Unroller<T>(layer, trace).forward(); });
-  if (is_lstm) copy_into(select(trace.states, 0, -1), select(trace.memory, 0, -1));
   return trace;
 }
 
 RecurrenceGradients recurrence_backward(const Recurrence& layer, const RecurrenceTrace& trace,
-                                        const Tensor& g) {
+                                        std::span<const Tensor> gradients) {
   const bool is_lstm = layer.cell == Cell::lstm;
-  const Tensor packed = contiguous(g);
+  const Tensor g = contiguous(gradients[0]);
   const auto like_gates = [&] { return Tensor::uninitialized(trace.gates.shape(), g.dtype()); };
   const Tensor from_input = like_gates();
-  RecurrenceGradients result{zeros_like(layer.h), clone(select(packed, 0, -1)), from_input,
+  RecurrenceGradients result{clone(gradients[1]), clone(gradients.back()), from_input,
                              is_lstm ? from_input : like_gates()};
-  with_floating_type(g.dtype(), [&]<class T>() {
-    Unroller<T>(layer, trace).backward(cpu::input<T>(packed), result);
-  });
+  with_floating_type(
+      g.dtype(), [&]<class T>() { Unroller<T>(layer, trace).backward(cpu::input<T>(g), result); });
   if (!is_lstm) result.c = {};
   return result;
 }

@@ -1,10 +1,9 @@
 #pragma once
 
+#include <tapegrad/tensor/lifetime.hpp>
 #include <tapegrad/tensor/tensor.hpp>
 
 #include <new>
-
-#include "runtime/lifetime.hpp"
 
 // Raw memory for CPU kernels. Take pointers before a parallel_for, not inside it: the check for
 // writes in place belongs to the calling thread.
@@ -38,7 +37,7 @@ class Scratch {
   static constexpr std::align_val_t alignment{64};
 
   [[gnu::noinline]] void grow(size_t bytes) {
-    if (memory_ == nullptr) at_thread_exit(release, this);
+    if (memory_ == nullptr) detail::at_thread_exit(release, this);
     release(this);
     memory_ = ::operator new(bytes, alignment);
     capacity_ = bytes;

@@ -2,6 +2,8 @@
 
 #include <tapegrad/tensor/tensor.hpp>
 
+#include <variant>
+
 // Operands broadcast, and share one dtype. A result is laid out like its first full-size operand.
 namespace tapegrad::kernels {
 
@@ -32,7 +34,7 @@ enum class Unary {
 
 /// `add`, `sub`, `mul`, `minimum`, `maximum` and `pow` take any dtype, and the others f32 and f64
 /// alone. `f_backward(g, s)` is g times the derivative of f, where s is f's output for relu, tanh
-/// and sigmoid, and its input for the others.
+/// and sigmoid, and its input for the others. Where g is 0 so is the result, whatever s is.
 enum class Binary {
   add,
   sub,
@@ -41,7 +43,9 @@ enum class Binary {
   maximum,
   pow,
   div,
-  leaky_relu,  ///< (x, negative slope)
+  mul_backward,  ///< (g, factor)
+  div_backward,  ///< (g, divisor)
+  leaky_relu,    ///< (x, negative slope)
   abs_backward,
   relu_backward,
   tanh_backward,
@@ -73,13 +77,26 @@ inline constexpr double gelu_tanh_cubic = 0.044715 * gelu_tanh_linear;
 /// the operands are non-zero.
 enum class Comparison { equal, not_equal, less, less_equal, both, either };
 
-/// The name that errors give the function.
-std::string_view name(Binary function);
+/// (condition, if_true, if_false), where the condition is bool.
+struct Where {
+  bool operator==(const Where&) const = default;
+};
 
-Tensor map(Unary function, const Tensor& x);
-Tensor map(Binary function, const Tensor& a, const Tensor& b);
-Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c);
-Tensor map(Comparison function, const Tensor& a, const Tensor& b);
-Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
+/// Any of the above, or the conversion to a dtype.
+using Function = std::variant<Unary, Binary, Ternary, Comparison, Where, DType>;
+
+/// The dtype of the result. Throws if `function` does not take the dtypes of these operands.
+DType result_type(Function function, std::span<const Tensor* const> operands);
+
+Tensor map(Function function, std::span<const Tensor* const> operands);
+template <std::same_as<Tensor>... Tensors>
+Tensor map(Function function, const Tensors&... operands) {
+  const std::array<const Tensor*, sizeof...(Tensors)> all{&operands...};
+  return map(function, std::span(all));
+}
+
+inline Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false) {
+  return map(Where{}, condition, if_true, if_false);
+}
 
 }  // namespace tapegrad::kernels

@@ -22,7 +22,7 @@ struct Recurrence {
 };
 
 struct RecurrenceTrace {
-  Tensor states;  ///< the T + 1 values of h, the given one first; then, of an LSTM, the last c
+  Tensor states;  ///< [T + 1, N, H]: the values of h, the given one first
   Tensor gates;   ///< [T·N, G·H], after their activations
   Tensor memory;  ///< [T + 1, N, H]: an LSTM's c, or what a GRU's reset gate multiplies
 };
@@ -33,8 +33,8 @@ struct RecurrenceGradients {
   /// [T·N, G·H]: the gradients of x·weight_ihᵀ and of h·weight_hhᵀ; for an LSTM, one tensor.
   Tensor from_input, from_hidden;
 };
-/// `g` is the gradient of the trace's states.
+/// From the gradients of the T new values of h, of the last h, and of an LSTM's last c.
 RecurrenceGradients recurrence_backward(const Recurrence& layer, const RecurrenceTrace& trace,
-                                        const Tensor& g);
+                                        std::span<const Tensor> gradients);
 
 }  // namespace tapegrad::kernels

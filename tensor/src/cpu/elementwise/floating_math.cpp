@@ -1,10 +1,7 @@
-#include <tapegrad/tensor/kernels/elementwise.hpp>
-
-#include "cpu/elementwise/integer_math.hpp"
-#include "cpu/elementwise/map.hpp"
+#include "cpu/elementwise/functions.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/elementwise/elementwise.cpp"
+#define HWY_TARGET_INCLUDE "cpu/elementwise/floating_math.cpp"
 #include <hwy/foreach_target.h>
 
 #include "cpu/elementwise/map-inl.hpp"
@@ -37,6 +34,12 @@ MapKernel row(Formula /*formula*/) {
   } else {
     return map_vectors<Formula, T, T, T, T>;
   }
+}
+
+// A gradient of 0 stays 0, even where the derivative is infinite or NaN.
+template <class T>
+HWY_INLINE Vec<T> chain(Vec<T> g, Like<T> derivative) {
+  return select(g == 0, g, g * derivative);
 }
 
 template <class T>
@@ -105,6 +108,8 @@ MapKernel binary_kernel(Binary function) {
     case Binary::sub: return row<T>([](V a, V b) { return a - b; });
     case Binary::mul: return row<T>([](V a, V b) { return a * b; });
     case Binary::div: return row<T>([](V a, V b) { return a / b; });
+    case Binary::mul_backward: return row<T>([](V g, V b) { return chain(g, b); });
+    case Binary::div_backward: return row<T>([](V g, V b) { return select(g == 0, g, g / b); });
     case Binary::minimum: return row<T>([](V a, V b) { return minimum(a, b); });
     case Binary::maximum: return row<T>([](V a, V b) { return maximum(a, b); });
     case Binary::pow: return row<T>([](V a, V b) { return pow(a, b); });
@@ -112,24 +117,25 @@ MapKernel binary_kernel(Binary function) {
       return row<T>([](V x, V slope) { return select(x > 0, x, x * slope); });
     case Binary::abs_backward: return row<T>([](V g, V x) { return g * sign(x); });
     case Binary::relu_backward: return row<T>([](V g, V y) { return select(y <= 0, 0, g); });
-    case Binary::tanh_backward: return row<T>([](V g, V y) { return g * (1 - y * y); });
-    case Binary::sigmoid_backward: return row<T>([](V g, V y) { return g * y * (1 - y); });
+    case Binary::tanh_backward: return row<T>([](V g, V y) { return chain(g, 1 - y * y); });
+    case Binary::sigmoid_backward: return row<T>([](V g, V y) { return chain(g, y * (1 - y)); });
     case Binary::elu:
       return row<T>([](V x, V alpha) { return select(x > 0, x, alpha * expm1(x)); });
     case Binary::logistic_loss:
       return row<T>([](V x, V p) { return x * select(x > 0, 1 - p, -p) + log1p(exp(-abs(x))); });
-    case Binary::softplus_backward: return row<T>([](V g, V x) { return g * sigmoid(x); });
+    case Binary::softplus_backward: return row<T>([](V g, V x) { return chain(g, sigmoid(x)); });
     case Binary::gelu_backward:
       return row<T>([](V g, V x) {
         const Normal<T> normal(x);
-        return g * (normal.below + x * normal.density);
+        return chain(g, normal.below + x * normal.density);
       });
     case Binary::gelu_tanh_backward:
       return row<T>([](V g, V x) {
-        return g * gated_derivative(gelu_tanh_logit(x),
-                                    x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear));
+        return chain(g, gated_derivative(gelu_tanh_logit(x),
+                                         x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear)));
       });
-    case Binary::silu_backward: return row<T>([](V g, V x) { return g * gated_derivative(x, x); });
+    case Binary::silu_backward:
+      return row<T>([](V g, V x) { return chain(g, gated_derivative(x, x)); });
   }
   return nullptr;
 }
@@ -152,7 +158,7 @@ MapKernel ternary_kernel(Ternary function) {
     case Ternary::leaky_relu_backward:
       return row<T>([](V g, V x, V slope) { return select(x > 0, g, g * slope); });
     case Ternary::elu_backward:
-      return row<T>([](V g, V x, V alpha) { return select(x > 0, g, g * alpha * exp(x)); });
+      return row<T>([](V g, V x, V alpha) { return select(x > 0, g, chain(g, alpha * exp(x))); });
   }
   return nullptr;
 }
@@ -178,84 +184,16 @@ namespace tapegrad::cpu {
 HWY_EXPORT(find_unary);
 HWY_EXPORT(find_binary);
 HWY_EXPORT(find_ternary);
+
+MapKernel floating_kernel(kernels::Unary function, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_unary)(function, dtype);
+}
+MapKernel floating_kernel(kernels::Binary function, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_binary)(function, dtype);
+}
+MapKernel floating_kernel(kernels::Ternary function, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_ternary)(function, dtype);
+}
+
 }  // namespace tapegrad::cpu
-
-namespace tapegrad::kernels {
-
-using namespace cpu;
-
-namespace {
-
-// The work for one element, counted in additions.
-constexpr int64_t transcendental_cost = 6;
-
-int64_t cost(Unary function) {
-  using enum Unary;
-  switch (function) {
-    case neg:
-    case abs:
-    case sign:
-    case relu:
-    case cube: return 1;
-    default: return transcendental_cost;
-  }
-}
-
-int64_t cost(Binary function) {
-  using enum Binary;
-  switch (function) {
-    case pow:
-    case elu:
-    case logistic_loss:
-    case softplus_backward:
-    case gelu_backward:
-    case gelu_tanh_backward:
-    case silu_backward: return transcendental_cost;
-    default: return 1;
-  }
-}
-
-int64_t cost(Ternary function) {
-  return function == Ternary::elu_backward ? transcendental_cost : 1;
-}
-
-}  // namespace
-
-std::string_view name(Binary function) {
-  switch (function) {
-    case Binary::add: return "add";
-    case Binary::sub: return "sub";
-    case Binary::mul: return "mul";
-    case Binary::div: return "div";
-    case Binary::minimum: return "minimum";
-    case Binary::maximum: return "maximum";
-    case Binary::pow: return "pow";
-    default: return "map";
-  }
-}
-
-Tensor map(Unary function, const Tensor& x) {
-  if (!is_floating(x.dtype())) return map_integers(function, x);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_unary)(function, x.dtype());
-  return map_rows("map", kernel, x.dtype(), cost(function), {&x});
-}
-
-Tensor map(Binary function, const Tensor& a, const Tensor& b) {
-  const std::string_view op = name(function);
-  require_same_dtype(op, a, b);
-  if (!is_floating(a.dtype())) return map_integers(function, a, b);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_binary)(function, a.dtype());
-  return map_rows(op, kernel, a.dtype(), cost(function), {&a, &b});
-}
-
-Tensor map(Ternary function, const Tensor& a, const Tensor& b, const Tensor& c) {
-  const std::string_view op = function == Ternary::clamp ? "clamp" : "map";
-  require_floating(op, a);
-  require_same_dtype(op, a, b);
-  require_same_dtype(op, a, c);
-  const MapKernel kernel = HWY_DYNAMIC_DISPATCH(find_ternary)(function, a.dtype());
-  return map_rows(op, kernel, a.dtype(), cost(function), {&a, &b, &c});
-}
-
-}  // namespace tapegrad::kernels
 #endif

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <tapegrad/autograd/ops/operand.hpp>
+
+#include <array>
+#include <tuple>
+
+namespace tapegrad {
+
+namespace detail {
+
+/// Calls a formula's function with `arguments`, and stores its results.
+using FormulaBody = void (*)(const void* function, std::span<const Tensor> arguments,
+                             std::span<Tensor> results);
+/// With `in_place`, the results overwrite the first arguments.
+void call_formula(FormulaBody body, const void* function, std::span<const Operand> arguments,
+                  std::span<Tensor> results, bool in_place);
+
+template <class>
+using AsTensor = const Tensor&;
+
+}  // namespace detail
+
+/// What `fuse` returns.
+template <class Function>
+class Formula {
+ public:
+  explicit Formula(Function function) : function_(std::move(function)) {}
+
+  /// The function's results: a tensor, or a tuple of them. Arguments are tensors, which broadcast,
+  /// or numbers.
+  template <std::convertible_to<Operand>... Arguments>
+  auto operator()(const Arguments&... arguments) const {
+    auto results = call(false, arguments...);
+    if constexpr (std::is_same_v<Result<Arguments...>, Tensor>) {
+      return Tensor(std::move(results[0]));
+    } else {
+      return std::apply([](auto&... all) { return std::tuple(std::move(all)...); }, results);
+    }
+  }
+
+  /// Writes the first result into the first argument, the second into the second, and so on, as
+  /// `assign` would. This is how an optimizer moves a weight and its slots in one pass.
+  template <std::convertible_to<Operand>... Arguments>
+  void in_place(const Writable& first, const Arguments&... rest) const {
+    call(true, static_cast<const Tensor&>(first), rest...);
+  }
+
+ private:
+  template <class... Arguments>
+  using Result =
+      std::decay_t<std::invoke_result_t<const Function&, detail::AsTensor<Arguments>...>>;
+
+  template <size_t... n>
+  static auto as_tuple(const Function& function, std::span<const Tensor> in,
+                       std::index_sequence<n...> /*positions*/) {
+    auto result = function(in[n]...);
+    if constexpr (std::is_same_v<decltype(result), Tensor>) {
+      return std::tuple(std::move(result));
+    } else {
+      return result;
+    }
+  }
+
+  template <class... Arguments>
+  auto call(bool in_place, const Arguments&... arguments) const {
+    using Positions = std::index_sequence_for<Arguments...>;
+    const detail::FormulaBody body = [](const void* function, std::span<const Tensor> in,
+                                        std::span<Tensor> out) {
+      auto next = out.begin();
+      std::apply([&](auto&&... results) { ((*next++ = std::move(results)), ...); },
+                 as_tuple(*static_cast<const Function*>(function), in, Positions()));
+    };
+    const std::array<Operand, sizeof...(Arguments)> operands{arguments...};
+    std::array<Tensor, std::tuple_size_v<decltype(as_tuple(function_, {}, Positions()))>> results;
+    detail::call_formula(body, &function_, operands, results, in_place);
+    return results;
+  }
+
+  Function function_;
+};
+
+/// Makes a function of element-wise ops run in one pass over memory, forwards and backwards. It
+/// gives the values and derivatives of `function` itself, and keeps only its inputs for them.
+///
+///     const auto snake = fuse([](auto x, auto a) { return x + square(sin(a * x)) / a; });
+///
+/// The function is traced at each call, with tensors that have a shape and a dtype but no values.
+template <class Function>
+Formula<Function> fuse(Function function) {
+  return Formula<Function>(std::move(function));
+}
+
+}  // namespace tapegrad
