@@ -4,6 +4,9 @@ tapegrad_library(tensor USES fmt::fmt
 target_compile_options(tapegrad_tensor PRIVATE -ffp-contract=fast -fno-math-errno)
 # A fused multiply-add would leave the middle of linspace(-1, 1, 81) just off zero.
 set_source_files_properties(src/cpu/elementwise/ramp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Without fused multiply-adds, an image is resized to the same bits on every processor, so a run still
+# recognises its data.
+set_source_files_properties(src/cpu/pool/resample.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # GCC would make several copies of each tile's loop, which gain nothing.
 set_source_files_properties(src/cpu/gemm/gemm.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-fno-version-loops-for-strides;-fno-unswitch-loops>")

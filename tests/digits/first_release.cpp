@@ -94,3 +94,10 @@ TEST_CASE("a model of the first release is not scored on its training images") {
   here.write("run/data.csv", longer_at_top);
   here.run(eval).check_refused("has changed");
 }
+
+TEST_CASE("a run of the first release recognises its folders of images") {
+  const Workplace here;
+  copy_run(here, "digits-images");
+  CHECK_THAT(here.succeed("train --resume --out run").err, mentions("resuming"));
+  CHECK(here.result_of("eval --weights run")["test_samples"] == 2);
+}

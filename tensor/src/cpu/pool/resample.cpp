@@ -37,7 +37,7 @@ class ArrayBlend {
       const std::span terms(terms_.data() + starts_[i], terms_.data() + starts_[i + 1]);
       for_each_vector<T>(length, [&](auto at) {
         Vec<T> sum = 0;
-        for (const Term& term : terms) sum = fma(at.load(in + term.offset), term.weight, sum);
+        for (const Term& term : terms) sum = sum + at.load(in + term.offset) * term.weight;
         at.store(sum, out);
       });
     }
