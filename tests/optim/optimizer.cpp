@@ -63,22 +63,6 @@ void check_same_state(const TensorFile& actual, const TensorFile& expected) {
   }
 }
 
-std::string stderr_of(const std::function<void()>& action) {
-  std::FILE* file = std::tmpfile();
-  REQUIRE(file != nullptr);
-  const int original = dup(STDERR_FILENO);
-  dup2(fileno(file), STDERR_FILENO);
-  action();
-  std::fflush(stderr);
-  dup2(original, STDERR_FILENO);
-  close(original);
-  std::string text(4096, '\0');
-  std::rewind(file);
-  text.resize(std::fread(text.data(), 1, text.size(), file));
-  std::fclose(file);
-  return text;
-}
-
 }  // namespace
 
 TEST_CASE("a weight listed twice is updated once") {
