@@ -1,3 +1,4 @@
+#include <tapegrad/autograd/fuse.hpp>
 #include <tapegrad/autograd/ops/activations.hpp>
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
@@ -6,6 +7,7 @@
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/tensor/kernels/softmax.hpp>
+#include <tapegrad/tensor/print.hpp>
 
 #include <numbers>
 
@@ -144,12 +146,27 @@ Tensor relu(const Tensor& x) {
   return op(x);
 }
 
+Tensor relu6(const Tensor& x) { return clamp(x, 0, 6); }
+
 Tensor leaky_relu(const Tensor& input, double negative_slope) {
   static constexpr Pointwise op{"leaky_relu", Binary::leaky_relu, a | b, {[](const At& at) {
                                   return leaky_relu_backward(at.g, at.a, at.b);
                                 }}};
   const auto [x, slope] = promote(input, negative_slope);
   return op(x, slope);
+}
+
+Tensor prelu(const Tensor& x, const Tensor& weight) {
+  const int64_t channels = x.dim() < 2 ? 1 : x.size(1);
+  if (weight.dim() > 1 || (weight.numel() != 1 && weight.numel() != channels)) {
+    fail("prelu", "the weight {} must be one slope, or one for each entry of axis 1 of {}",
+         weight.shape(), x.shape());
+  }
+  const auto formula = fuse([](auto in, auto slope) { return where(in > 0, in, slope * in); });
+  if (weight.numel() == 1 ? weight.dim() <= x.dim() : x.dim() == 2) return formula(x, weight);
+  Shape by_channel;
+  for (int axis = 1; axis < x.dim(); ++axis) by_channel.push_back(axis == 1 ? channels : 1);
+  return formula(x, reshape(weight, by_channel));
 }
 
 Tensor elu(const Tensor& input, double alpha) {
@@ -164,6 +181,14 @@ Tensor gelu(const Tensor& x, GeluApproximation approximate) {
 }
 
 Tensor silu(const Tensor& x) { return Silu::forward(x); }
+
+Tensor mish(const Tensor& x) {
+  return fuse([](auto in) { return in * tanh(softplus(in)); })(x);
+}
+
+Tensor hardswish(const Tensor& x) {
+  return fuse([](auto in) { return in * hardsigmoid(in); })(x);
+}
 
 Tensor softplus(const Tensor& x, double beta) {
   if (beta == 0) fail("softplus", "beta must not be 0");
@@ -180,6 +205,14 @@ Tensor sigmoid(const Tensor& x) {
   static constexpr Pointwise op{
       "sigmoid", Unary::sigmoid, y, {[](const At& at) { return sigmoid_backward(at.g, at.y); }}};
   return op(to_floating(x));
+}
+
+Tensor hardsigmoid(const Tensor& x) {
+  return fuse([](auto in) { return relu6(in + 3) * (1. / 6); })(to_floating(x));
+}
+
+Tensor logsigmoid(const Tensor& x) {
+  return fuse([](auto in) { return -softplus(-in); })(to_floating(x));
 }
 
 Tensor softmax(const Tensor& x, Axis axis) {
