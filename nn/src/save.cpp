@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace tapegrad::nn {
 namespace {
@@ -14,45 +15,80 @@ bool is_optional(std::string_view name) {
   return name.substr(name.rfind('.') + 1) == "num_batches_tracked";
 }
 
-// The value that a file holds for `name` under another name, as it does for a tied tensor.
-const Tensor* find_alias(const TensorFile& file, const std::string& name) {
-  const auto alias = file.metadata.find(name);
-  return alias == file.metadata.end() ? nullptr : file.find(alias->second);
+// The file under the model's names.
+struct Stored {
+  std::map<std::string, Tensor> tensors;
+  std::map<std::string, Tensor> aliases;  // the other names of tied tensors
+  std::map<std::string, std::string> unsupported;
+};
+
+Stored renamed(const TensorFile& file, const LoadOptions& options) {
+  const auto rename = [&](const std::string& name) {
+    return options.rename ? options.rename(name) : name;
+  };
+  Stored stored;
+  std::unordered_map<std::string_view, Tensor> by_stored_name;
+  for (const auto& [name, value] : file.tensors) {
+    by_stored_name.emplace(name, value);
+    const std::string new_name = rename(name);
+    if (!new_name.empty() && !stored.tensors.emplace(new_name, value).second)
+      fail("load", "\"{}\" and another tensor would both be loaded as \"{}\"", name, new_name);
+  }
+  for (const auto& [alias, name] : file.metadata) {
+    if (const auto value = by_stored_name.find(name); value != by_stored_name.end())
+      stored.aliases.emplace(rename(alias), value->second);
+  }
+  for (const auto& [name, type] : file.unsupported) stored.unsupported.emplace(rename(name), type);
+  stored.unsupported.erase("");
+  return stored;
 }
 
-void load_checked(const Module& model, const TensorFile& file, std::string_view source) {
-  std::map<std::string_view, Tensor> unused;
-  for (const auto& [name, value] : file.tensors) unused.emplace(name, value);
+LoadResult load_checked(const Module& model, const TensorFile& file, const LoadOptions& options,
+                        std::string_view source) {
+  Stored unused = renamed(file, options);
+  LoadResult skipped;
+  std::vector<std::string> faults;
+  bool can_skip_faults = !options.strict;
 
   // A tied tensor has several names, and needs a value under one of them.
   const NamedTensors targets = model.state();
   std::unordered_map<const void*, Tensor> values;
-  std::vector<std::string> faults;
+  std::unordered_set<const void*> mentioned;
   for (const auto& [name, target] : targets) {
-    const auto entry = unused.extract(name);
-    const Tensor* given = entry ? &entry.mapped() : find_alias(file, name);
-    if (!given) continue;
-    const Tensor& value = values.emplace(target.id(), *given).first->second;
-    if (given->shape() != target.shape()) {
-      faults.push_back(fmt::format("{} is {}, not {}", name, given->shape(), target.shape()));
-    } else if (!kernels::same_bits(value, *given)) {
+    if (const auto type = unused.unsupported.extract(name)) {
+      faults.push_back(fmt::format("{} has the unsupported type {}", name, type.mapped()));
+      mentioned.insert(target.id());
+      can_skip_faults = false;
+    }
+    const auto entry =
+        (unused.tensors.contains(name) ? unused.tensors : unused.aliases).extract(name);
+    if (!entry) continue;
+    mentioned.insert(target.id());
+    const Tensor& given = entry.mapped();
+    if (given.shape() != target.shape()) {
+      faults.push_back(fmt::format("{} is {}, not {}", name, given.shape(), target.shape()));
+      skipped.mismatched_keys.push_back(name);
+    } else if (!kernels::same_bits(values.emplace(target.id(), given).first->second, given)) {
       faults.push_back(fmt::format("{} differs from the tensor that it is tied to", name));
+      can_skip_faults = false;
     }
   }
   for (const auto& [name, target] : targets) {
-    if (!values.contains(target.id()) && !is_optional(name) && !file.unsupported.contains(name))
-      faults.push_back(fmt::format("{} is missing", name));
+    if (mentioned.contains(target.id()) || is_optional(name)) continue;
+    faults.push_back(fmt::format("{} is missing", name));
+    skipped.missing_keys.push_back(name);
   }
-  for (const auto& [name, type] : file.unsupported)
-    faults.push_back(fmt::format("{} has the unsupported type {}", name, type));
-  for (const auto& [name, value] : unused)
+  for (const auto& [name, value] : unused.tensors) skipped.unexpected_keys.push_back(name);
+  for (const auto& [name, type] : unused.unsupported) skipped.unexpected_keys.push_back(name);
+  for (const std::string& name : skipped.unexpected_keys)
     faults.push_back(fmt::format("{} is not in the model", name));
-  if (!faults.empty())
+  if (!faults.empty() && (!can_skip_faults || values.empty()))
     fail("load", "{} does not fit the model: {}", source, fmt::join(faults, "; "));
 
   for (const auto& [name, target] : targets) {
     if (const auto value = values.extract(target.id())) kernels::copy_into(target, value.mapped());
   }
+  return skipped;
 }
 
 }  // namespace
@@ -73,12 +109,16 @@ void save(const Module& model, const std::filesystem::path& path, const Metadata
   save_safetensors(file, path);
 }
 
-void load(Module& model, const std::filesystem::path& path) {
-  load_checked(model, load_safetensors(path), path.string());
+LoadResult load(Module& model, const std::filesystem::path& path, const LoadOptions& options) {
+  return load_checked(model, load_weights(path), options, path.string());
 }
 
-void load_state(Module& model, const NamedTensors& state) {
-  load_checked(model, {state}, "the state");
+LoadResult load(Module& model, const TensorFile& file, const LoadOptions& options) {
+  return load_checked(model, file, options, "the file");
+}
+
+LoadResult load_state(Module& model, const NamedTensors& state, const LoadOptions& options) {
+  return load_checked(model, {state}, options, "the state");
 }
 
 }  // namespace tapegrad::nn

@@ -19,6 +19,10 @@ Formula formula(const SgdOptions& o, int64_t /*t*/) {
 }
 
 Formula formula(const MomentumOptions& o, int64_t /*t*/) {
+  if (o.pytorch_form) {
+    const auto rule = o.nesterov ? UpdateRule::gradient_nesterov : UpdateRule::gradient_momentum;
+    return {{.rule = rule, .lr = o.lr, .beta1 = o.momentum, .l2 = o.weight_decay}, {"b"}};
+  }
   const UpdateRule rule = o.nesterov ? UpdateRule::nesterov : UpdateRule::momentum;
   return {{.rule = rule, .lr = o.lr, .beta1 = o.momentum, .l2 = o.weight_decay}, {"v"}};
 }
@@ -73,6 +77,13 @@ kernels::UpdateTask task_for(const Update& update, const Formula& formula) {
   return task;
 }
 
+// The two forms keep different quantities, so a change of form would drop the momentum.
+void require_same_form(const ParameterState& state, const MomentumOptions& o) {
+  if (state.find(o.pytorch_form ? "v" : "b") == nullptr) return;
+  fail(o.rule, "the state of \"{}\" was made with pytorch_form = {}; use that, or a new optimizer",
+       state.name, !o.pytorch_form);
+}
+
 // An option of one name has one range in every rule.
 template <class Options>
 void check_ranges(const Options& o) {
@@ -105,6 +116,10 @@ void Fused<Options>::apply(std::span<const Update> updates) {
   std::vector<Latest> latest_by_group(this->group_count());
   const std::vector<Options> options = this->options_by_group();
   std::list<Formula> formulas;
+  if constexpr (std::is_same_v<Options, MomentumOptions>) {
+    for (const Update& update : updates)
+      require_same_form(update.state, options[update.state.group]);
+  }
 
   std::vector<kernels::UpdateTask> tasks;
   tasks.reserve(updates.size());

@@ -1,4 +1,5 @@
 #include <tapegrad/nn.hpp>
+#include <tapegrad/tensor/files.hpp>
 
 #include "support/testing.hpp"
 
@@ -69,4 +70,70 @@ TEST_CASE("weights may lack batch norm's count, but not its statistics") {
   CHECK(norm.num_batches_tracked.item<int>() == 0);
   CHECK_THROWS_WITH(nn::load_state(model, {{"0.running_mean", ones({2})}}),
                     mentions("0.running_var is missing"));
+}
+
+TEST_CASE("a load that is not strict takes what fits, and reports the rest") {
+  nn::Sequential model{nn::Linear{2, 2}, nn::Linear{2, 3}};
+  const NamedTensors before = nn::clone(model).state();
+  const NamedTensors state{{"0.weight", eye(2)},
+                           {"1.weight", zeros({5, 2})},
+                           {"1.bias", zeros({5})},
+                           {"2.bias", zeros({2})}};
+  const nn::LoadResult skipped = nn::load_state(model, state, {.strict = false});
+  using Names = std::vector<std::string>;
+  CHECK(skipped.missing_keys == Names{"0.bias"});
+  CHECK(skipped.unexpected_keys == Names{"2.bias"});
+  CHECK(skipped.mismatched_keys == Names{"1.weight", "1.bias"});
+  check_equal(model.state()[0].tensor, eye(2));
+  for (size_t i = 1; i < 4; ++i) check_equal(model.state()[i].tensor, before[i].tensor);
+
+  CHECK_THROWS_WITH(nn::load_state(model, {{"module.0.weight", eye(2)}}, {.strict = false}),
+                    mentions("module.0.weight is not in the model"));
+  const TensorFile complex{.tensors = state, .unsupported = {{"0.bias", "C64"}}};
+  CHECK_THROWS_WITH(nn::load(model, complex, {.strict = false}), mentions("unsupported type C64"));
+}
+
+TEST_CASE("renaming covers the names of tied weights, drops tensors, and refuses a clash") {
+  nn::Sequential model{nn::Linear{2, 2, {.bias = false}}, nn::Linear{2, 2, {.bias = false}}};
+  const TensorFile file{.tensors = {{"net.0.weight", eye(2)}, {"mask", ones({2})}},
+                        .metadata = {{"net.1.weight", "net.0.weight"}},
+                        .unsupported = {{"freqs", "C64"}}};
+  nn::load(model, file, {.rename = [](const std::string& name) {
+             return name.starts_with("net.") ? name.substr(4) : "";
+           }});
+  check_equal(model(eye(2)), eye(2));
+  CHECK_THROWS_WITH(
+      nn::load(model, file, {.rename = [](const std::string&) { return "0.weight"; }}),
+      mentions("both be loaded as \"0.weight\""));
+}
+
+TEST_CASE("weights load from shards, by their index or their folder") {
+  const TemporaryFolder folder;
+  nn::Linear model{2, 2};
+  CHECK_THROWS_WITH(nn::load(model, folder.path()), mentions("a folder without model.safetensors"));
+  save_safetensors({{{"weight", eye(2)}}}, folder / "1.safetensors");
+  save_safetensors({{{"bias", ones({2})}}}, folder / "2.safetensors");
+  const auto index = folder / "model.safetensors.index.json";
+  const auto load_with = [&](std::string_view entries) {
+    write_file(index,
+               fmt::format(R"({{"weight_map": {{"weight": "1.safetensors", {}}}}})", entries));
+    nn::load(model, index);
+  };
+  CHECK_THROWS_WITH(load_with(R"("bias": "1.safetensors")"), mentions("\"bias\" is missing from"));
+  CHECK_THROWS_WITH(load_with(R"("other": "2.safetensors")"), mentions("does not list \"bias\""));
+  CHECK_THROWS_WITH(load_with(R"("bias": "3.safetensors")"), mentions("3.safetensors"));
+  CHECK_THROWS_WITH(load_with(R"("bias": "a/2.safetensors")"), mentions("the same folder"));
+  CHECK_THROWS_WITH(load_with(R"("bias": 2)"), mentions("not an index"));
+  load_with(R"("bias": "2.safetensors")");
+  check_equal(model(zeros({2})), ones({2}));
+  CHECK(load_weights(folder.path()).tensors.size() == 2);
+}
+
+TEST_CASE("weights load from .npz files, on the disk and in memory") {
+  const auto path = test_file("reference/formats/deflated.npz");
+  const NamedTensors arrays = load_npz(path);
+  for (const TensorFile& file : {load_weights(path), parse_weights(read_file(path), "bytes")}) {
+    REQUIRE(file.tensors.size() == arrays.size());
+    for (const auto& [name, array] : arrays) check_equal(*file.find(name), array);
+  }
 }

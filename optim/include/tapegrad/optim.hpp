@@ -6,6 +6,7 @@
 #include <tapegrad/optim/lbfgs.hpp>
 #include <tapegrad/optim/minimize.hpp>
 #include <tapegrad/optim/optimizer.hpp>
+#include <tapegrad/optim/parameter_lists.hpp>
 #include <tapegrad/optim/rule.hpp>
 #include <tapegrad/optim/rules.hpp>
 #include <tapegrad/optim/schedule.hpp>

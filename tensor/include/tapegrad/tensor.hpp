@@ -8,3 +8,4 @@
 #include <tapegrad/tensor/safetensors.hpp>
 #include <tapegrad/tensor/tensor.hpp>
 #include <tapegrad/tensor/threads.hpp>
+#include <tapegrad/tensor/weights.hpp>

@@ -158,6 +158,8 @@ NamedTensors parse_npz(std::string_view bytes, std::string_view name) {
   }
   NamedTensors arrays;
   for (const io::ZipEntry& entry : io::list_zip(bytes, archive)) {
+    if (entry.name.ends_with("data.pkl"))
+      archive.refuse("torch.save wrote it; write the weights with safetensors.torch.save_file");
     Reader reader = Reader::of_bytes("load", entry.stored, fmt::format("{}, {}", name, entry.name));
     if (entry.is_deflated) reader.inflate();
     reader.checksum = 0;

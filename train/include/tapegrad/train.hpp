@@ -7,4 +7,5 @@
 #include <tapegrad/train/metrics.hpp>
 #include <tapegrad/train/progress.hpp>
 #include <tapegrad/train/ranks.hpp>
+#include <tapegrad/train/save_all.hpp>
 #include <tapegrad/train/step.hpp>

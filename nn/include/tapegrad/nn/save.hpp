@@ -1,7 +1,9 @@
 #pragma once
 
 #include <tapegrad/nn/module.hpp>
-#include <tapegrad/tensor/safetensors.hpp>
+#include <tapegrad/tensor/weights.hpp>
+
+#include <functional>
 
 namespace tapegrad::nn {
 
@@ -9,10 +11,28 @@ namespace tapegrad::nn {
 /// A tied tensor is stored once, under its first name.
 void save(const Module& model, const std::filesystem::path& path, const Metadata& metadata = {});
 
-/// Reads them back in place, converted to the model's dtypes. If a name is missing or extra, or a
-/// shape differs, it throws a list of them all and leaves the model as it was.
-void load(Module& model, const std::filesystem::path& path);
-/// The same from tensors in memory, such as another model's `state()`.
-void load_state(Module& model, const NamedTensors& state);
+struct LoadOptions {
+  /// If false, tensors that are missing, extra or of another shape are skipped and reported.
+  /// It is still an error if nothing fits.
+  bool strict = true;
+  /// Gives the model's name for each stored name, or "" to ignore that tensor.
+  std::function<std::string(const std::string&)> rename{};
+};
+
+/// What a load with `strict = false` skipped.
+struct LoadResult {
+  std::vector<std::string> missing_keys;     ///< in the model only
+  std::vector<std::string> unexpected_keys;  ///< in the file only, after renaming
+  std::vector<std::string> mismatched_keys;  ///< in both, with different shapes
+};
+
+/// Reads whatever `load_weights` reads into the model, in place and converted to its dtypes. If a
+/// name is missing or extra, or a shape differs, it throws a list of them all and leaves the model
+/// as it was.
+LoadResult load(Module& model, const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same from a file that is already in memory, as `parse_weights` gives it.
+LoadResult load(Module& model, const TensorFile& file, const LoadOptions& options = {});
+/// The same from named tensors, such as another model's `state()`.
+LoadResult load_state(Module& model, const NamedTensors& state, const LoadOptions& options = {});
 
 }  // namespace tapegrad::nn

@@ -8,7 +8,7 @@ namespace tapegrad::optim {
 /// The options that rules have in common, each of which may be left out.
 struct CommonOptions {
   std::optional<double> lr{}, momentum{}, decay{}, beta1{}, beta2{}, eps{}, weight_decay{};
-  std::optional<bool> nesterov{}, amsgrad{};
+  std::optional<bool> nesterov{}, amsgrad{}, pytorch_form{};
 
   bool operator==(const CommonOptions&) const = default;
 };
@@ -33,6 +33,8 @@ void for_each_common_option(CommonOptions& common, Options& options, Action acti
   if constexpr (requires { options.nesterov; })
     visit("nesterov", common.nesterov, options.nesterov);
   if constexpr (requires { options.amsgrad; }) visit("amsgrad", common.amsgrad, options.amsgrad);
+  if constexpr (requires { options.pytorch_form; })
+    visit("pytorch_form", common.pytorch_form, options.pytorch_form);
 }
 
 }  // namespace tapegrad::optim

@@ -21,6 +21,9 @@ struct MomentumOptions {
   double momentum = 0.9;
   double weight_decay = 0;
   bool nesterov = false;
+  /// b = momentum·b + g;  w -= lr·b, or with `nesterov`, w -= lr·(g + momentum·b). The steps are
+  /// the same at a constant rate, but a new rate takes hold at once.
+  bool pytorch_form = false;
 
   static constexpr std::string_view rule = "Momentum";
   void check() const;

@@ -74,6 +74,16 @@ HWY_FLATTEN void update_as(const UpdateArrays& arrays, int64_t begin, int64_t en
         const V v = slots[0] = fma(momentum, slots[0], rate * g);
         return w + fma(momentum, v, rate * g);
       });
+    case UpdateRule::gradient_momentum:
+      return sweep<T, 1>(arrays, begin, end, [&](V w, V g, V* slots) {
+        const V b = slots[0] = fma(momentum, slots[0], g);
+        return fma(rate, b, w);
+      });
+    case UpdateRule::gradient_nesterov:
+      return sweep<T, 1>(arrays, begin, end, [&](V w, V g, V* slots) {
+        const V b = slots[0] = fma(momentum, slots[0], g);
+        return fma(rate, fma(momentum, b, g), w);
+      });
     case UpdateRule::adagrad:
       return sweep<T, 1>(arrays, begin, end, [&](V w, V g, V* slots) {
         const V s = slots[0] = fma(g, g, slots[0]);

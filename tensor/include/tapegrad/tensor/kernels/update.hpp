@@ -11,11 +11,13 @@ namespace tapegrad::kernels {
 /// Each first does g += l2·w and w *= shrink. The letters besides w and g are its slots, in the
 /// order in which they are assigned.
 enum class UpdateRule {
-  sgd,       ///< w -= lr·g
-  momentum,  ///< v = β1·v - lr·g;  w += v
-  nesterov,  ///< v = β1·v - lr·g;  w += β1·v - lr·g
-  adagrad,   ///< s += g²;  w -= lr·g / (√s + eps)
-  rmsprop,   ///< s = β2·s + (1-β2)·g²;  w -= lr·g / (√s + eps)
+  sgd,                ///< w -= lr·g
+  momentum,           ///< v = β1·v - lr·g;  w += v
+  nesterov,           ///< v = β1·v - lr·g;  w += β1·v - lr·g
+  gradient_momentum,  ///< b = β1·b + g;  w -= lr·b
+  gradient_nesterov,  ///< b = β1·b + g;  w -= lr·(g + β1·b)
+  adagrad,            ///< s += g²;  w -= lr·g / (√s + eps)
+  rmsprop,            ///< s = β2·s + (1-β2)·g²;  w -= lr·g / (√s + eps)
   adadelta,  ///< s likewise;  u = β2·u + (1-β2)·d² where d = g·√((u + eps) / (s + eps));  w -= lr·d
   adam,     ///< m = β1·m + (1-β1)·g;  v = β2·v + (1-β2)·g²;  w -= lr·m / (√v + eps)
   amsgrad,  ///< the same, dividing by a third slot that holds the largest v so far
