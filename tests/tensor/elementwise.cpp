@@ -257,3 +257,51 @@ TEST_CASE("rows of any length meet a repeated element or row, on each instructio
                 kernels::where(map(Comparison::equal, row, zeros({})), zeros({}), x));
   });
 }
+
+TEST_CASE("rounding and remainders are exact for every kind of number") {
+  check_unary(Unary::round, [](Real x) { return std::nearbyint(x); });
+  check_unary(Unary::floor, [](Real x) { return std::floor(x); });
+  check_unary(Unary::ceil, [](Real x) { return std::ceil(x); });
+  const auto floored = [](Real a, Real b) {
+    const Real rest = std::fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  };
+  check_binary(Binary::remainder, floored, {0.5});
+  for_each_instruction_set([] {
+    check_equal(map(Unary::round, tensor({0.49999997, 1.5, 2.5, -3.5, 8388607.5})),
+                tensor({0.0, 2.0, 2.0, -4.0, 8388608.0}));
+    std::vector<double> powers;
+    for (int n = -1074; n < 1024; ++n) powers.push_back(std::ldexp(1.0, n));
+    check_equal(map(Unary::log2, tensor(powers)), arange(-1074, 1024, DType::f64));
+    check_equal(map(Unary::log2, tensor(std::span(powers).subspan(1074 - 149, 277), DType::f32)),
+                arange(-149, 128, DType::f32));
+  });
+}
+
+TEST_CASE("trigonometric and hyperbolic functions hold for every kind of number") {
+  check_unary(Unary::tan, [](Real x) { return std::tan(x); }, {3});
+  check_unary(Unary::asin, [](Real x) { return std::asin(x); }, {3});
+  check_unary(Unary::acos, [](Real x) { return std::acos(x); }, {3});
+  check_unary(Unary::atan, [](Real x) { return std::atan(x); }, {3});
+  check_unary(Unary::sinh, [](Real x) { return std::sinh(x); }, {4});
+  check_unary(Unary::cosh, [](Real x) { return std::cosh(x); }, {4});
+  check_unary(Unary::atanh, [](Real x) { return std::atanh(x); }, {4});
+  check_binary(Binary::atan2, [](Real y, Real x) { return std::atan2(y, x); }, {3});
+}
+
+TEST_CASE("log2, logaddexp and lgamma hold for every kind of number") {
+  check_unary(Unary::log2, [](Real x) { return std::log2(x); }, {3});
+  const auto log_of_sum = [](Real a, Real b) {
+    if (a == b) return a + std::numbers::ln2_v<Real>;
+    return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+  };
+  check_binary(Binary::logaddexp, log_of_sum, {2, 2});
+  // The zeros at negative x come from a difference, so there the error is not relative.
+  check_unary(Unary::lgamma, [](Real x) { return std::lgamma(x); }, {4, 4});
+  std::vector<double> near_zeros;
+  for (double step = 0.4; step > 1e-15; step /= 3)
+    near_zeros.insert(near_zeros.end(), {1 - step, 1 + step, 2 - step, 2 + step});
+  check_kernel<double>(
+      near_zeros, near_zeros, [](const Tensor& x, const Tensor&) { return map(Unary::lgamma, x); },
+      [](Real x, Real) { return std::lgamma(x); }, {8});
+}

@@ -2,6 +2,7 @@
 
 #include <tapegrad/autograd/checkpoint.hpp>
 #include <tapegrad/autograd/debug.hpp>
+#include <tapegrad/autograd/distributions.hpp>
 #include <tapegrad/autograd/elementwise.hpp>
 #include <tapegrad/autograd/fuse.hpp>
 #include <tapegrad/autograd/grad.hpp>
@@ -25,6 +26,7 @@
 #include <tapegrad/autograd/ops/rearrange.hpp>
 #include <tapegrad/autograd/ops/recurrent.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/ops/similarity.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/autograd/record.hpp>

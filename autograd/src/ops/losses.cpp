@@ -1,3 +1,4 @@
+#include <tapegrad/autograd/fuse.hpp>
 #include <tapegrad/autograd/ops/activations.hpp>
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
@@ -11,6 +12,7 @@
 #include "ops/pointwise.hpp"
 #include "ops/promote.hpp"
 #include "ops/reduced_axes.hpp"
+#include "ops/value_range.hpp"
 
 // The losses that compare an input with a target of its shape, element by element.
 namespace tapegrad {
@@ -40,12 +42,28 @@ constexpr Pointwise logistic_loss{"binary_cross_entropy_with_logits",
                                   {[](const At& at) { return times(at.g, sigmoid(at.a) - at.b); },
                                    [](const At& at) { return times(at.g, -at.a); }}};
 
+// PyTorch's bound on the divisor keeps the gradient finite at probabilities of 0 and 1.
+constexpr auto log_loss_backward = [](auto g, auto q, auto p) {
+  return times(g, (q - p) / clamp_min(q * (1 - q), 1e-12F));
+};
+constexpr Pointwise log_loss{
+    "binary_cross_entropy",
+    Binary::log_loss,
+    Keeps::a | Keeps::b,
+    {[](const At& at) { return fuse(log_loss_backward)(at.g, at.a, at.b); },
+     [](const At& at) { return times(at.g, log1p(-at.a) - log(at.a)); }}};
+
 void require_matching(std::string_view op, const Tensor& input, const Tensor& target) {
   require_floating(op, input);
   if (input.shape() != target.shape()) {
     fail(op, "input {} and target {} must have one shape; reshape or expand the target",
          input.shape(), target.shape());
   }
+}
+
+void require_weights_fit(std::string_view op, const Tensor& weights, const Tensor& input) {
+  if (weights.defined() && !broadcasts_to(weights.shape(), input.shape()))
+    fail(op, "weights {} do not broadcast to input {}", weights.shape(), input.shape());
 }
 
 Tensor error_of(std::string_view op, const Tensor& input, const Tensor& target) {
@@ -83,15 +101,36 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, HuberLossOptions op
   return combine_terms(huber(a, b, full({}, delta, a.dtype())), options.reduction);
 }
 
+Tensor smooth_l1_loss(const Tensor& input, const Tensor& target, SmoothL1LossOptions options) {
+  const auto [reduction, beta] = options;
+  if (!(beta >= 0)) fail("smooth_l1_loss", "beta must not be negative, but is {}", beta);
+  require_matching("smooth_l1_loss", input, target);
+  if (beta == 0) return l1_loss(input, target, {reduction});
+  const Tensor loss = huber_loss(input, target, {reduction, beta});
+  return beta == 1 ? loss : loss / beta;
+}
+
+Tensor binary_cross_entropy(const Tensor& input, const Tensor& target,
+                            const WeightedLossOptions& options) {
+  constexpr std::string_view op = "binary_cross_entropy";
+  require_matching(op, input, target);
+  require_weights_fit(op, options.weight, input);
+  const auto [q, p] = promote(input, target);
+  require_range(op,
+                "inputs must be between 0 and 1 (binary_cross_entropy_with_logits takes logits)", q,
+                is_probability);
+  require_range(op, "targets must be between 0 and 1", p, is_probability);
+  const Tensor terms = log_loss(q, p);
+  return combine_terms(options.weight.defined() ? terms * options.weight : terms,
+                       options.reduction);
+}
+
 Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
                                         const BinaryCrossEntropyOptions& options) {
   constexpr std::string_view op = "binary_cross_entropy_with_logits";
   require_matching(op, logits, target);
-  for (const Tensor* weight : {&options.weight, &options.pos_weight}) {
-    if (weight->defined() && !broadcasts_to(weight->shape(), logits.shape())) {
-      fail(op, "weights {} do not broadcast to logits {}", weight->shape(), logits.shape());
-    }
-  }
+  require_weights_fit(op, options.weight, logits);
+  require_weights_fit(op, options.pos_weight, logits);
   const auto [x, p] = promote(logits, target);
   Tensor terms = logistic_loss(x, p);
   if (options.pos_weight.defined()) terms += (options.pos_weight - 1) * p * softplus(-x);

@@ -1,3 +1,5 @@
+#include <tapegrad/autograd/fuse.hpp>
+#include <tapegrad/autograd/ops/activations.hpp>
 #include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
@@ -5,9 +7,11 @@
 #include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/print.hpp>
 
+#include <cmath>
 #include <numbers>
 
 #include "ops/pointwise.hpp"
+#include "ops/promote.hpp"
 
 namespace tapegrad {
 namespace {
@@ -49,6 +53,47 @@ Tensor pow_of_number(const Tensor& x, double exponent) {
   return general(x, full({}, exponent, x.dtype()));
 }
 
+// Its derivative is 0, so off a tape its result is a constant, whatever `x` was computed from.
+template <Unary function, const char* name>
+Tensor step_function(const Tensor& x) {
+  static constexpr Pointwise tracked{
+      name, function, nothing, {[](const At& at) { return zeros_like(at.g); }}};
+  static constexpr Pointwise constant{name, function};
+  const bool is_on_tape = x.is_placeholder() ? is_recording() : is_tracked(x);
+  return is_on_tape ? tracked(x) : constant(x);
+}
+
+template <Unary function, const char* name>
+Tensor to_whole(const Tensor& x) {
+  return is_floating(x.dtype()) ? step_function<function, name>(x) : conversion(x.dtype())(x);
+}
+
+constexpr char sign_name[] = "sign", round_name[] = "round", floor_name[] = "floor",
+               ceil_name[] = "ceil";
+
+// The quotient comes from the remainder, because a / b may round up to a whole number.
+Tensor by_divisor(const At& at) {
+  const auto formula = fuse([](auto g, auto dividend, auto divisor, auto rest) {
+    return times(g, round((rest - dividend) / divisor));
+  });
+  return formula(at.g, at.a, at.b, at.y);
+}
+
+// As in `logsumexp`, a term of -infinity gets no gradient, even if the other is -infinity too.
+Tensor share_of_sum(const Tensor& gradient, const Tensor& term, const Tensor& other_term) {
+  const auto formula = fuse([](auto g, auto own, auto other) {
+    return times(g, sigmoid(where(own == -HUGE_VAL, own, own - other)));
+  });
+  return formula(gradient, term, other_term);
+}
+
+Tensor polygamma(const Tensor& x, const Tensor& order) {
+  static constexpr Pointwise op{"polygamma", Binary::polygamma, a | b, {[](const At& at) {
+                                  return times(at.g, polygamma(at.a, at.b + 1));
+                                }}};
+  return op(x, order);
+}
+
 }  // namespace
 
 Tensor abs(const Tensor& x) {
@@ -57,12 +102,35 @@ Tensor abs(const Tensor& x) {
   return op(x);
 }
 
-// Its derivative is 0, so off a tape its result is a constant, whatever `x` was computed from.
-Tensor sign(const Tensor& x) {
-  static constexpr Pointwise tracked{
-      "sign", Unary::sign, nothing, {[](const At& at) { return zeros_like(at.g); }}};
-  static constexpr Pointwise constant{"sign", Unary::sign};
-  return is_tracked(x) ? tracked(x) : constant(x);
+Tensor sign(const Tensor& x) { return step_function<Unary::sign, sign_name>(x); }
+Tensor floor(const Tensor& x) { return to_whole<Unary::floor, floor_name>(x); }
+Tensor ceil(const Tensor& x) { return to_whole<Unary::ceil, ceil_name>(x); }
+
+Tensor round(const Tensor& x, Integer decimals) {
+  if (decimals == 0) return to_whole<Unary::round, round_name>(x);
+  require_floating("round", x);
+  // A power of ten is exact, and its reciprocal is not.
+  const double unit = std::pow(10.0, std::abs(static_cast<double>(int64_t{decimals})));
+  return fuse(
+      [&](auto in) { return decimals > 0 ? round(in * unit) / unit : round(in / unit) * unit; })(x);
+}
+
+Tensor remainder(const Operand& left, const Operand& right) {
+  static constexpr Pointwise op{"remainder", Binary::remainder, a | b | y, {pass_on, by_divisor}};
+  const auto [dividend, divisor] = promote(left, right);
+  return op(dividend, divisor);
+}
+
+Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight) {
+  // Measuring from the nearer end makes both ends exact.
+  const auto formula = fuse([&](auto from, auto until, auto share) {
+    const Tensor distance = until - from;
+    const auto from_start = [&] { return from + share * distance; };
+    const auto from_end = [&] { return until - (1 - share) * distance; };
+    if (!weight.is_number()) return where(share < 0.5, from_start(), from_end());
+    return weight.number().as<double>() < 0.5 ? from_start() : from_end();
+  });
+  return formula(to_floating(start), to_floating(end), weight);
 }
 
 Tensor square(const Tensor& x) {
@@ -108,6 +176,22 @@ Tensor log1p(const Tensor& x) {
   return op(to_floating(x));
 }
 
+Tensor log2(const Tensor& x) {
+  static constexpr Pointwise op{
+      "log2", Unary::log2, a, {[](const At& at) { return over(at.g, at.a * std::numbers::ln2); }}};
+  return op(to_floating(x));
+}
+
+Tensor logaddexp(const Tensor& left, const Tensor& right) {
+  static constexpr Pointwise op{"logaddexp",
+                                Binary::logaddexp,
+                                a | b,
+                                {[](const At& at) { return share_of_sum(at.g, at.a, at.b); },
+                                 [](const At& at) { return share_of_sum(at.g, at.b, at.a); }}};
+  const auto [first, second] = promote(left, right, DType::f32);
+  return op(first, second);
+}
+
 Tensor sqrt(const Tensor& x) {
   static constexpr Pointwise op{
       "sqrt", Unary::sqrt, y, {[](const At& at) { return over(at.g, at.y + at.y); }}};
@@ -127,22 +211,23 @@ Tensor reciprocal(const Tensor& x) {
   return op(to_floating(x));
 }
 
-Tensor sin(const Tensor& x) {
-  static constexpr Pointwise op{
-      "sin", Unary::sin, a, {[](const At& at) { return times(at.g, cos(at.a)); }}};
-  return op(to_floating(x));
-}
-
-Tensor cos(const Tensor& x) {
-  static constexpr Pointwise op{
-      "cos", Unary::cos, a, {[](const At& at) { return times(at.g, -sin(at.a)); }}};
-  return op(to_floating(x));
-}
-
 Tensor erf(const Tensor& x) {
   static constexpr Pointwise op{"erf", Unary::erf, a, {[](const At& at) {
                                   return times(at.g,
                                                2 * std::numbers::inv_sqrtpi * exp(-square(at.a)));
+                                }}};
+  return op(to_floating(x));
+}
+
+Tensor lgamma(const Tensor& x) {
+  static constexpr Pointwise op{
+      "lgamma", Unary::lgamma, a, {[](const At& at) { return times(at.g, digamma(at.a)); }}};
+  return op(to_floating(x));
+}
+
+Tensor digamma(const Tensor& x) {
+  static constexpr Pointwise op{"digamma", Unary::digamma, a, {[](const At& at) {
+                                  return times(at.g, polygamma(at.a, ones({}, at.a.dtype())));
                                 }}};
   return op(to_floating(x));
 }

@@ -5,7 +5,9 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/elementwise/map-inl.hpp"
+#include "cpu/simd/gamma-inl.hpp"
 #include "cpu/simd/math-inl.hpp"
+#include "cpu/simd/trigonometry-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {
@@ -79,17 +81,30 @@ MapKernel unary_kernel(Unary function) {
     case Unary::abs: return row<T>([](V x) { return abs(x); });
     case Unary::sign: return row<T>([](V x) { return sign(x); });
     case Unary::relu: return row<T>([](V x) { return select(x < 0, 0, x); });
+    case Unary::round: return row<T>([](V x) { return round(x); });
+    case Unary::floor: return row<T>([](V x) { return floor(x); });
+    case Unary::ceil: return row<T>([](V x) { return -floor(-x); });
     case Unary::exp: return row<T>([](V x) { return exp(x); });
     case Unary::expm1: return row<T>([](V x) { return expm1(x); });
     case Unary::log: return row<T>([](V x) { return log(x); });
     case Unary::log1p: return row<T>([](V x) { return log1p(x); });
+    case Unary::log2: return row<T>([](V x) { return log2(x); });
     case Unary::sqrt: return row<T>([](V x) { return sqrt(x); });
     case Unary::rsqrt: return row<T>([](V x) { return 1 / sqrt(x); });
     case Unary::reciprocal: return row<T>([](V x) { return 1 / x; });
     case Unary::cube: return row<T>([](V x) { return x * x * x; });
     case Unary::sin: return row<T>([](V x) { return sin(x); });
     case Unary::cos: return row<T>([](V x) { return cos(x); });
+    case Unary::tan: return row<T>([](V x) { return tan(x); });
+    case Unary::asin: return row<T>([](V x) -> V { return hn::Asin(Tag<T>(), x.raw); });
+    case Unary::acos: return row<T>([](V x) -> V { return hn::Acos(Tag<T>(), x.raw); });
+    case Unary::atan: return row<T>([](V x) -> V { return hn::Atan(Tag<T>(), x.raw); });
+    case Unary::sinh: return row<T>([](V x) { return sinh(x); });
+    case Unary::cosh: return row<T>([](V x) { return cosh(x); });
+    case Unary::atanh: return row<T>([](V x) { return atanh(x); });
     case Unary::erf: return row<T>([](V x) { return erf(x); });
+    case Unary::lgamma: return row<T>([](V x) { return lgamma(x); });
+    case Unary::digamma: return row<T>([](V x) { return digamma(x); });
     case Unary::tanh: return row<T>([](V x) { return tanh(x); });
     case Unary::sigmoid: return row<T>([](V x) { return sigmoid(x); });
     case Unary::softplus: return row<T>([](V x) { return softplus(x); });
@@ -113,6 +128,15 @@ MapKernel binary_kernel(Binary function) {
     case Binary::minimum: return row<T>([](V a, V b) { return minimum(a, b); });
     case Binary::maximum: return row<T>([](V a, V b) { return maximum(a, b); });
     case Binary::pow: return row<T>([](V a, V b) { return pow(a, b); });
+    case Binary::remainder: return row<T>([](V a, V b) { return remainder(a, b); });
+    case Binary::atan2: return row<T>([](V y, V x) { return atan2(y, x); });
+    case Binary::logaddexp:
+      return row<T>(
+          [](V a, V b) { return maximum(a, b) + log1p(exp(select(a == b, 0, -abs(a - b)))); });
+    case Binary::polygamma:
+      return row<T>([](V x, V order) {
+        return each_lane(x, order, [](T at, T n) { return static_cast<T>(polygamma(at, n)); });
+      });
     case Binary::leaky_relu:
       return row<T>([](V x, V slope) { return select(x > 0, x, x * slope); });
     case Binary::abs_backward: return row<T>([](V g, V x) { return g * sign(x); });
@@ -123,6 +147,9 @@ MapKernel binary_kernel(Binary function) {
       return row<T>([](V x, V alpha) { return select(x > 0, x, alpha * expm1(x)); });
     case Binary::logistic_loss:
       return row<T>([](V x, V p) { return x * select(x > 0, 1 - p, -p) + log1p(exp(-abs(x))); });
+    case Binary::log_loss:
+      return row<T>(
+          [](V q, V p) { return (p - 1) * maximum(log1p(-q), -100) - p * maximum(log(q), -100); });
     case Binary::softplus_backward: return row<T>([](V g, V x) { return chain(g, sigmoid(x)); });
     case Binary::gelu_backward:
       return row<T>([](V g, V x) {

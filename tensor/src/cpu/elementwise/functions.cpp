@@ -25,6 +25,9 @@ int64_t cost(Unary function) {
     case abs:
     case sign:
     case relu:
+    case round:
+    case floor:
+    case ceil:
     case cube: return 1;
     default: return transcendental_cost;
   }
@@ -34,6 +37,11 @@ int64_t cost(Binary function) {
   using enum Binary;
   switch (function) {
     case pow:
+    case remainder:
+    case atan2:
+    case logaddexp:
+    case polygamma:
+    case log_loss:
     case elu:
     case logistic_loss:
     case softplus_backward:
@@ -61,6 +69,9 @@ std::string_view name(Function function) {
       case Binary::minimum: return "minimum";
       case Binary::maximum: return "maximum";
       case Binary::pow: return "pow";
+      case Binary::remainder: return "remainder";
+      case Binary::atan2: return "atan2";
+      case Binary::logaddexp: return "logaddexp";
       default: return "map";
     }
   }

@@ -36,6 +36,16 @@ uint64_t power(int64_t base, int64_t exponent) {
   return result;
 }
 
+[[noreturn]] HWY_NOINLINE void refuse_zero_divisor() {
+  fail("remainder", "an integer divisor is 0");
+}
+
+int64_t floored_remainder(int64_t a, int64_t b) {
+  if (b == 0) refuse_zero_divisor();
+  const int64_t rest = b == -1 ? 0 : a % b;  // the lowest number % -1 would overflow
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 template <class T>
 MapKernel unary_kernel(Unary function) {
   switch (function) {
@@ -56,6 +66,8 @@ MapKernel binary_kernel(Binary function) {
     case Binary::minimum: return row<T>([](int64_t a, int64_t b) { return a < b ? a : b; });
     case Binary::maximum: return row<T>([](int64_t a, int64_t b) { return a < b ? b : a; });
     case Binary::pow: return row<T>([](int64_t a, int64_t b) { return power(a, b); });
+    case Binary::remainder:
+      return row<T>([](int64_t a, int64_t b) { return floored_remainder(a, b); });
     default: return nullptr;
   }
 }

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "cpu/random/random_fill.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/math-inl.hpp"
+#include "cpu/simd/trigonometry-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::cpu::HWY_NAMESPACE {

@@ -25,6 +25,45 @@ HWY_INLINE Vec<T> each_lane(Vec<T> x, Function function) {
   return load(values);
 }
 
+template <class T, class Function>
+HWY_INLINE Vec<T> each_lane(Vec<T> a, Vec<T> b, Function function) {
+  T seconds[lanes<T>];
+  store(b, seconds);
+  return each_lane(a, [&, next = seconds](T first) mutable { return function(first, *next++); });
+}
+
+template <class T>
+HWY_INLINE Vec<T> copysign(Vec<T> magnitude, Vec<T> sign) {
+  return hn::CopySign(magnitude.raw, sign.raw);
+}
+
+/// From here on, every T is a whole number.
+template <class T>
+constexpr T all_whole = 1 / std::numeric_limits<T>::epsilon();
+
+/// Halves go to the even neighbour. Highway's scalar Round takes 0.49999997 to 1.
+template <class T>
+HWY_INLINE Vec<T> round(Vec<T> x) {
+  return select(abs(x) < all_whole<T>, copysign(abs(x) + all_whole<T> - all_whole<T>, x), x);
+}
+
+template <class T>
+HWY_INLINE Vec<T> floor(Vec<T> x) {
+  return copysign<T>(hn::Floor(x.raw), x);
+}
+
+/// Exact, and with the sign of b, like Python's `%`.
+template <class T>
+HWY_INLINE Vec<T> remainder(Vec<T> a, Vec<T> b) {
+  // The quotient may round up to a whole number, which the last line makes up for.
+  const Vec<T> quotient = floor(a / b);
+  Vec<T> rest = fma(-quotient, b, a);
+  const Mask<T> is_exact = hn::And(abs(quotient) < all_whole<T>, abs(b) < infinity<T>);
+  if (!HWY_NATIVE_FMA || !hn::AllTrue(Tag<T>(), is_exact))
+    rest = each_lane(a, b, [](T x, T y) { return std::fmod(x, y); });
+  return select(rest == 0, copysign(rest, a), select(hn::Xor(rest < 0, b < 0), rest + b, rest));
+}
+
 /// c0 + c1·x + c2·x² + ...
 template <class T, class... Rest>
 HWY_INLINE Vec<T> polynomial(Vec<T> x, Like<T> c0, Rest... rest) {
@@ -87,10 +126,26 @@ HWY_INLINE Vec<T> log1p(Vec<T> x) {
   return select(hn::Or(y == 1, x == infinity<T>), x, log(y) * (x / (y - 1)));
 }
 
+/// n + log2(m), where x = 2ⁿ · m and m is near 1, so that it is exact at powers of two.
+template <class T>
+HWY_INLINE Vec<T> log2(Vec<T> x) {
+  using Limits = std::numeric_limits<T>;
+  constexpr int fraction_bits = Limits::digits - 1;
+  const auto bits_of = [](Vec<T> v) { return hn::BitCast(Tag<hwy::MakeUnsigned<T>>(), v.raw); };
+  const Mask<T> is_subnormal = x < Limits::min();
+  const auto bits = bits_of(select(is_subnormal, x * all_whole<T>, x));
+  const auto biased_n = hn::ShiftRight<fraction_bits>(
+      hn::Add(bits, hn::Sub(bits_of(1), bits_of(std::numbers::sqrt2 / 2))));
+  const Vec<T> m = hn::BitCast(
+      Tag<T>(), hn::Add(hn::Sub(bits, hn::ShiftLeft<fraction_bits>(biased_n)), bits_of(1)));
+  const Vec<T> n = Vec<T>(hn::BitCast(Tag<T>(), hn::Or(biased_n, bits_of(all_whole<T>)))) -
+                   (all_whole<T> + (Limits::max_exponent - 1));
+  return fma(log(select(hn::And(x > 0, x < infinity<T>), m, x)), std::numbers::log2e,
+             select(is_subnormal, n - fraction_bits, n));
+}
+
 HWY_INLINE Vec<double> pow(Vec<double> base, Vec<double> exponent) {
-  double exponents[lanes<double>];
-  store(exponent, exponents);
-  return each_lane(base, [next = exponents](double x) mutable { return std::pow(x, *next++); });
+  return each_lane(base, exponent, [](double x, double y) { return std::pow(x, y); });
 }
 
 /// exp(x) to 3e-10, which is enough to round it to a float.
@@ -141,29 +196,6 @@ HWY_INLINE Vec<T> tanh(Vec<T> x) {
 template <class T>
 HWY_INLINE Vec<T> sigmoid(Vec<T> x) {
   return 1 / (1 + exp(-x));
-}
-
-/// `fast` in the lanes where Highway's sine and cosine hold, and `exact` in the others.
-template <class T, class Fast, class Exact>
-HWY_INLINE Vec<T> trigonometric(Vec<T> x, Fast fast, Exact exact) {
-  if (!HWY_NATIVE_FMA) return each_lane(x, exact);
-  const Mask<T> holds = abs(x) < 39000;
-  const Vec<T> result = fast(select(holds, x, 0));
-  return hn::AllTrue(Tag<T>(), holds) ? result : select(holds, result, each_lane(x, exact));
-}
-
-template <class T>
-HWY_INLINE Vec<T> sin(Vec<T> x) {
-  return trigonometric(
-      x, [](Vec<T> small) -> Vec<T> { return hn::Sin(Tag<T>(), small.raw); },
-      [](T value) { return std::sin(value); });
-}
-
-template <class T>
-HWY_INLINE Vec<T> cos(Vec<T> x) {
-  return trigonometric(
-      x, [](Vec<T> small) -> Vec<T> { return hn::Cos(Tag<T>(), small.raw); },
-      [](T value) { return std::cos(value); });
 }
 
 /// erfc(|x|) to rounding, given exp(-x²): a Chebyshev fit of what that factor leaves.

@@ -50,6 +50,23 @@ struct HuberLossOptions {
 /// Half the squared error up to an error of `delta`, and linear beyond.
 Tensor huber_loss(const Tensor& input, const Tensor& target, HuberLossOptions options = {});
 
+struct SmoothL1LossOptions {
+  Reduction reduction = Reduction::mean;
+  double beta = 1;
+};
+
+/// `huber_loss` with a delta of `beta`, divided by `beta`. At a beta of 0 it is `l1_loss`.
+Tensor smooth_l1_loss(const Tensor& input, const Tensor& target, SmoothL1LossOptions options = {});
+
+struct WeightedLossOptions {
+  Tensor weight{};  ///< multiplies each term
+  Reduction reduction = Reduction::mean;
+};
+
+/// The cross-entropy of probabilities against target ones. Each logarithm is at least -100.
+Tensor binary_cross_entropy(const Tensor& input, const Tensor& target,
+                            const WeightedLossOptions& options = {});
+
 struct BinaryCrossEntropyOptions {
   Tensor weight{};  ///< multiplies each term
   Reduction reduction = Reduction::mean;

@@ -13,17 +13,30 @@ enum class Unary {
   abs,
   sign,
   relu,
+  round,
+  floor,
+  ceil,
   exp,
   expm1,
   log,
   log1p,
+  log2,
   sqrt,
   rsqrt,
   reciprocal,
   cube,
   sin,
   cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  atanh,
   erf,
+  lgamma,
+  digamma,
   tanh,
   sigmoid,
   softplus,
@@ -32,9 +45,10 @@ enum class Unary {
   silu,
 };
 
-/// `add`, `sub`, `mul`, `minimum`, `maximum` and `pow` take any dtype, and the others f32 and f64
-/// alone. `f_backward(g, s)` is g times the derivative of f, where s is f's output for relu, tanh
-/// and sigmoid, and its input for the others. Where g is 0 so is the result, whatever s is.
+/// `add`, `sub`, `mul`, `minimum`, `maximum`, `pow` and `remainder` take any dtype, and the others
+/// f32 and f64 alone. `f_backward(g, s)` is g times the derivative of f, where s is f's output for
+/// relu, tanh and sigmoid, and its input for the others. Where g is 0 so is the result, whatever s
+/// is.
 enum class Binary {
   add,
   sub,
@@ -42,7 +56,11 @@ enum class Binary {
   minimum,
   maximum,
   pow,
+  remainder,
   div,
+  atan2,
+  logaddexp,
+  polygamma,     ///< (x, order), for an order of 1 or more
   mul_backward,  ///< (g, factor)
   div_backward,  ///< (g, divisor)
   leaky_relu,    ///< (x, negative slope)
@@ -52,6 +70,7 @@ enum class Binary {
   sigmoid_backward,
   elu,            ///< (x, alpha)
   logistic_loss,  ///< (logit, probability)
+  log_loss,       ///< (predicted probability, probability)
   softplus_backward,
   gelu_backward,
   gelu_tanh_backward,
