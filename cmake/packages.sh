@@ -1,7 +1,7 @@
 # The Debian packages that tapegrad needs, and how ./run and CI install them.
-build_packages=(g++ cmake ninja-build pkgconf catch2 libcli11-dev libcurl4-openssl-dev libexif-dev
-  libfmt-dev libhwy-dev libspdlog-dev libssl-dev libstb-dev libtbb-dev nlohmann-json3-dev
-  zlib1g-dev)
+build_packages=(g++ cmake ninja-build pkgconf catch2 libcli11-dev libcurl4-openssl-dev libeigen3-dev
+  libexif-dev libfmt-dev libhwy-dev libspdlog-dev libssl-dev libstb-dev libtbb-dev
+  nlohmann-json3-dev zlib1g-dev)
 test_packages=(libopenmpi-dev python3)
 
 install_packages() {

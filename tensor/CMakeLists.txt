@@ -13,3 +13,8 @@ set_source_files_properties(src/cpu/gemm/gemm.cpp PROPERTIES COMPILE_OPTIONS
 target_compile_definitions(tapegrad_tensor PRIVATE ${tapegrad_highway_targets})
 # ThreadSanitizer cannot see inside libtbb, and would take its handing over of a task for a race.
 set_source_files_properties(src/runtime/workers.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+
+# Eigen is only headers. It is not linked as a target, so the installed package does not need it.
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+target_include_directories(tapegrad_tensor SYSTEM PRIVATE
+                           $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -14,10 +14,12 @@
 #include <tapegrad/autograd/ops/batch_group_norm.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/conv.hpp>
+#include <tapegrad/autograd/ops/ctc.hpp>
 #include <tapegrad/autograd/ops/embedding.hpp>
 #include <tapegrad/autograd/ops/indexing.hpp>
 #include <tapegrad/autograd/ops/join.hpp>
 #include <tapegrad/autograd/ops/layer_norm.hpp>
+#include <tapegrad/autograd/ops/linalg.hpp>
 #include <tapegrad/autograd/ops/losses.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/matmul.hpp>
@@ -27,6 +29,7 @@
 #include <tapegrad/autograd/ops/recurrent.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
 #include <tapegrad/autograd/ops/similarity.hpp>
+#include <tapegrad/autograd/ops/sparse.hpp>
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/autograd/record.hpp>
