@@ -16,8 +16,9 @@ using FormulaBody = void (*)(const void* function, std::span<const Tensor> argum
 void call_formula(FormulaBody body, const void* function, std::span<const Operand> arguments,
                   std::span<Tensor> results, bool in_place);
 
-template <class>
-using AsTensor = const Tensor&;
+// Clang 14 loses the length of a pack in an alias that ignores its argument.
+template <class T>
+using AsTensor = std::conditional_t<true, const Tensor&, T>;
 
 }  // namespace detail
 
