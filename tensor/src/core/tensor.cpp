@@ -20,6 +20,21 @@ bool is_row_major(const Shape& shape, const Strides& strides) {
   return true;
 }
 
+// Whether each element of `x`, which has some, lies in its storage.
+bool lies_within_storage(const detail::TensorState& x) {
+  int64_t lowest = x.offset, highest = x.offset;
+  const int64_t* stride = x.strides.begin();
+  for (const int64_t size : x.shape) {
+    int64_t reach = 0;
+    if (__builtin_mul_overflow(size - 1, *stride++, &reach)) return false;
+    int64_t& end = reach < 0 ? lowest : highest;
+    if (__builtin_add_overflow(end, reach, &end)) return false;
+  }
+  size_t last_byte = 0;
+  return lowest >= 0 && !__builtin_mul_overflow(highest, size_of(x.dtype), &last_byte) &&
+         (last_byte < x.storage->size() || x.storage->is_borrowed());
+}
+
 }  // namespace
 
 detail::TensorState::TensorState(std::shared_ptr<Storage> storage, DType dtype, const Shape& shape,
@@ -57,7 +72,13 @@ Tensor Tensor::placeholder(const Shape& shape, DType dtype) {
 
 Tensor Tensor::view(const Shape& shape, const Strides& strides, int64_t offset) const {
   if (is_placeholder()) throw_placeholder();
-  return {state().storage, dtype(), shape, strides, state().offset + offset};
+  int64_t first = 0;
+  if (strides.size() == shape.size() && !__builtin_add_overflow(state_->offset, offset, &first)) {
+    Tensor result(state_->storage, dtype(), shape, strides, first);
+    if (result.numel() == 0 || lies_within_storage(*result.state_)) return result;
+  }
+  fail("view", "shape {} with strides {} at offset {} does not fit the storage of a tensor {}",
+       shape, strides, offset, this->shape());
 }
 
 void Tensor::rebind(const Tensor& other) const {
