@@ -41,7 +41,6 @@ void detail::unshare_tensors(Module& copy, const Module& original) {
     replacements.emplace(x.id(), x);  // for a part that is listed twice
   };
   walk_quietly(copy, {.parameter = replace, .buffer = replace, .computed = replace});
-  walk(copy, {});  // its new parameters are listed, as a target network's are, though never trained
 }
 
 }  // namespace tapegrad::nn

@@ -87,7 +87,8 @@ bool mode_of_unlisted(const Module& module) {
     // One that `forward` has just made, as in nn::Dropout{0.5}(x), follows the layer.
     if (call->is_temporary(ModuleAccess::serial(module))) return ModuleAccess::training(call->root);
     if (call->lists(ModuleAccess::facts(module).checked_layer)) return training;
-  } else if (plain_models_evaluating == 0 || is_recording() || has_parts(module)) {
+  } else if (plain_models_evaluating == 0 || is_recording() || !training ||
+             ModuleAccess::facts(module).has_parent || has_parts(module)) {
     // A plain Module's forward cannot be watched. But a layer that it forgot is then called on its
     // own, outside training, and still in the mode that nobody has ever set.
     return training;
