@@ -182,20 +182,21 @@ Gradients backward(Recording& recording, std::span<const Tensor> outputs,
 
   BackwardWalk walk(recording);
   Lineage lineage;
+  // A tape that tracks the roots sees how the gradients are made. For other tapes they are marked
+  // below, whichever kernel made them.
+  bool marks = context.no_grad_scopes == 0;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Edge root = weights[i].defined() ? recording.connect(outputs[i]) : Edge{Edge::constant};
     if (!root.is_tracked()) continue;
     lineage.add(outputs[i]);
     lineage.add(weights[i]);
+    marks = marks && !is_tracked(outputs[i]) && !is_tracked(weights[i]);
     // Rules would take a seed that was filled in place for a changed input.
     walk.add(root.from,
              to(weights[i].written_at() == 0 ? weights[i] : clone(weights[i]), outputs[i].dtype()));
   }
 
   std::vector<Gradients::Entry> reported = walk.run();
-  // An open tape has seen how the gradients were made. For later tapes they are marked here,
-  // whichever kernel made them.
-  const bool marks = context.no_grad_scopes == 0 && !is_recording();
   Gradients result;
   for (size_t i = reported.size(); i-- > 0;) {
     Tensor gradient = unshared(std::move(reported[i].gradient));

@@ -23,7 +23,7 @@ void refresh() {
       drop(*link);
       continue;
     }
-    context.has_active_tape |= (*link)->pauses == 0;
+    context.has_active_tape |= (*link)->is_active();
     link = &(*link)->older;
   }
 }
@@ -50,9 +50,9 @@ void detail::close_tape(Recording& recording) {
   refresh();
 }
 
-void detail::change_pauses(uint64_t first, uint64_t last, int change) {
+void detail::change_count(int Recording::*count, uint64_t first, uint64_t last, int change) {
   for (Recording* tape = context.tapes; tape != nullptr; tape = tape->older) {
-    if (first <= tape->serial && tape->serial <= last) tape->pauses += change;
+    if (first <= tape->serial && tape->serial <= last) tape->*count += change;
   }
   refresh();
 }
@@ -60,12 +60,12 @@ void detail::change_pauses(uint64_t first, uint64_t last, int change) {
 // It counts, rather than restores what it found, so that guards may end in any order.
 NoGrad::NoGrad() : newest_tape_(context.tapes != nullptr ? context.tapes->serial : 0) {
   ++context.no_grad_scopes;
-  detail::change_pauses(0, newest_tape_, 1);
+  detail::change_count(&Recording::no_grad_scopes, 0, newest_tape_, 1);
 }
 
 NoGrad::~NoGrad() {
   --context.no_grad_scopes;
-  detail::change_pauses(0, newest_tape_, -1);
+  detail::change_count(&Recording::no_grad_scopes, 0, newest_tape_, -1);
 }
 
 bool is_recording() {

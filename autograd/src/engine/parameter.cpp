@@ -26,6 +26,14 @@ bool is_frozen(const Tensor& x) { return x.identity().role == Role::frozen_param
 void set_frozen(const Tensor& parameter, bool frozen) {
   if (!is_parameter(parameter))
     fail("set_frozen", "tensor {} was not made by parameter()", parameter.shape());
+  if (frozen == is_frozen(parameter)) return;
+  for (const detail::Recording* tape = detail::context.tapes; tape != nullptr; tape = tape->older) {
+    if (tape->is_probe) {
+      fail("checkpoint",
+           "a block must not freeze or unfreeze a parameter. Do so before the call, or use "
+           "detach() of the parameter inside the block");
+    }
+  }
   parameter.identity().role = frozen ? Role::frozen_parameter : Role::parameter;
 }
 

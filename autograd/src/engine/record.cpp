@@ -53,8 +53,7 @@ std::vector<Tensor> renew(std::span<Tensor> outputs) {
 
 void record_jointly(const Op& op, std::span<Tensor> values, const std::vector<Tensor>& inputs,
                     JointRule& rule, RecordOptions options) {
-  std::vector<const Tensor*, detail::CachingAllocator<const Tensor*>> pointers(inputs.size());
-  std::ranges::transform(inputs, pointers.begin(), [](const Tensor& x) { return &x; });
+  const auto pointers = detail::pointers_to(inputs);
   detail::record_call<JointRules>({op, values, pointers, pointers}, [&] {
     return std::forward_as_tuple(op.name, std::move(rule), options);
   });
@@ -88,9 +87,9 @@ void detail::record_call(const OpCall& call, MakeRules make_rules, const void* m
 
   std::shared_ptr<const OpRules> rules;
   for (Recording* tape = context.tapes; tape != nullptr; tape = tape->older) {
-    if (!tape->is_active()) continue;
+    if (!tape->expects_gradients()) continue;
     const bool is_needed = any_input([&](const Tensor& x) { return tape->tracks(x); });
-    if (is_needed) {
+    if (is_needed && tape->pauses == 0) {
       if (rules == nullptr) rules = make_rules(maker);
       tape->add_op(call, computed, tape->older != nullptr ? rules : std::move(rules));
     }

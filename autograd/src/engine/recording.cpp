@@ -27,9 +27,10 @@ class FailingRules final : public OpRules {
 std::string stray_input(const Tensor& x) {
   return fmt::format(
       "its input {} was computed from a parameter or a watched tensor outside this tape (before it "
-      "opened, on another thread, by an earlier tape's gradients(), or by a Dataset or an image "
-      "function), so a gradient would be lost. Compute it with ops on this tape; for a gradient "
-      "of a gradient use nested tapes; if it is meant to be constant, use detach(x) or NoGrad",
+      "opened, on another thread, by an earlier tape's gradients(), by a Dataset or an image "
+      "function, or in a checkpointed block that did not return it), so a gradient would be lost. "
+      "Compute it with ops on this tape; for a gradient of a gradient use nested tapes; if it is "
+      "meant to be constant, use detach(x) or NoGrad",
       x.shape());
 }
 
@@ -64,7 +65,7 @@ bool Recording::tracks(const Tensor& x) const {
   if (x.identity().tape == serial || adopts(x)) return true;
   const uint32_t node = find(x);
   // A parameter that has a node, but is not adopted, was frozen after its first use.
-  return node != Edge::constant && (!nodes[node].is_source() || nodes[node].is_watched);
+  return node != Edge::constant && (!nodes[node].is_source || nodes[node].is_watched);
 }
 
 bool Recording::is_stray(const Tensor& x) const {
@@ -94,7 +95,7 @@ Edge Recording::connect(const Tensor& x) {
 uint32_t Recording::add_source(const Tensor& x) {
   const auto index = static_cast<uint32_t>(nodes.size());
   Node& node = nodes.emplace_back("", x);
-  node.is_reported = true;
+  node.is_source = node.is_reported = true;
   node.tensor = x;
   sources_.emplace(x.id(), index);
   return index;
@@ -124,14 +125,16 @@ void Recording::add_op(const OpCall& call, std::span<const Tensor> computed,
                           nodes[edge.from].op));
     }
   }
-  if (!computed.empty()) {
-    for (const Tensor& value : computed) connect(value);  // it may be a parameter itself
-    if (!sources_of(computed, call.inputs).empty()) {
-      rules = failing_rules(op,
-                            "its value depends on a tracked tensor that is none of its inputs, "
-                            "which would get no gradient. Give that tensor a rule with wrt(), or "
-                            "compute the value from detach() of it");
-    }
+  for (const Tensor& value : computed) {
+    const Edge edge = connect(value);  // it may be a parameter itself
+    // The block's second run must track all that the value depends on, to make the check below.
+    if (is_probe) edges_.push_back(edge);
+  }
+  if (!computed.empty() && !is_probe && !sources_of(computed, call.inputs).empty()) {
+    rules = failing_rules(op,
+                          "its value depends on a tracked tensor that is none of its inputs, "
+                          "which would get no gradient. Give that tensor a rule with wrt(), or "
+                          "compute the value from detach() of it");
   }
 
   const auto first_output = static_cast<uint32_t>(nodes.size());
@@ -140,9 +143,8 @@ void Recording::add_op(const OpCall& call, std::span<const Tensor> computed,
     const auto index = static_cast<uint32_t>(nodes.size());
     Node& node = nodes.emplace_back(op, value);
     node.first_input = first_input;
-    node.input_count = static_cast<uint32_t>(call.inputs.size());
+    node.input_count = static_cast<uint32_t>(edges_.size()) - first_input;
     node.output_position = index - first_output;
-    node.output_count = static_cast<uint32_t>(call.outputs.size());
     if (keeps_outputs) node.tensor = value;
     if (!is_floating(value.dtype())) continue;
 
@@ -192,7 +194,7 @@ std::vector<uint32_t> Recording::sources_of(std::span<const Tensor> outputs, Inp
   std::vector<uint32_t> sources;
   while (!pending.empty()) {
     const uint32_t index = pending.extract(std::prev(pending.end())).value();
-    if (index == Edge::stray || nodes[index].is_source()) {
+    if (index == Edge::stray || nodes[index].is_source) {
       sources.push_back(index);
       continue;
     }

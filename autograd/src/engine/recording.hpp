@@ -30,15 +30,14 @@ struct Node {
   Node(std::string_view op, const Tensor& value)
       : op(op), shape(value.shape()), dtype(value.dtype()), time(write_clock()) {}
 
-  bool is_source() const { return output_count == 0; }
-
   std::string op;
   Shape shape;
   DType dtype;
+  bool is_source = false;
   bool is_reported = false;  ///< its gradient goes into the result
   bool is_watched = false;   ///< it stays tracked if it is frozen
   uint32_t first_input = 0, input_count = 0;
-  uint32_t output_position = 0, output_count = 0;
+  uint32_t output_position = 0;
   uint64_t time;
   std::shared_ptr<const OpRules> rules;
   std::unique_ptr<Circumstances> circumstances;
@@ -64,7 +63,12 @@ class Recording {
   Recording(uint64_t serial, TapeOptions options) : serial(serial), options(options) {}
   static Recording& of(const Tape& tape) { return *tape.recording_; }
 
-  bool is_active() const { return pauses == 0 && is_open.load(std::memory_order_relaxed); }
+  /// Whether gradients are meant to flow back to it from the ops that run now.
+  bool expects_gradients() const {
+    return no_grad_scopes == 0 && is_open.load(std::memory_order_relaxed);
+  }
+  /// Whether it also records those ops.
+  bool is_active() const { return pauses == 0 && expects_gradients(); }
 
   /// Whether an op on `x` must be recorded.
   bool tracks(const Tensor& x) const;
@@ -82,7 +86,7 @@ class Recording {
 
   /// Whether the output of `node`, which is `x`, was written in place after it was made.
   bool is_overwritten(uint32_t node, const Tensor& x) const {
-    return x.written_at() > nodes[node].time && !nodes[node].is_source();
+    return x.written_at() > nodes[node].time && !nodes[node].is_source;
   }
   const Edge& input_of(const Node& node, uint32_t input) const {
     return edges_[node.first_input + input];
@@ -97,9 +101,9 @@ class Recording {
   /// a source, and keeps no rules.
   bool is_probe = false;
   std::atomic<bool> is_open = true;
-  int pauses = 0;
-  Recording* older = nullptr;       ///< the next in `context.tapes`
-  std::shared_ptr<Recording> self;  ///< while it is in that list, which may outlast its Tape
+  int no_grad_scopes = 0, pauses = 0;  ///< those that began after it opened, and still hold
+  Recording* older = nullptr;          ///< the next in `context.tapes`
+  std::shared_ptr<Recording> self;     ///< while it is in that list, which may outlast its Tape
   std::deque<Node, CachingAllocator<Node>> nodes;  // a deque, so that nodes stay put as it grows
 
  private:
@@ -108,13 +112,20 @@ class Recording {
   uint32_t add_source(const Tensor& x);
   std::unique_ptr<Circumstances> circumstances_of(Inputs inputs);
 
-  std::vector<Edge, CachingAllocator<Edge>> edges_;
+  std::deque<Edge, CachingAllocator<Edge>> edges_;
   // An op's result knows its node on the first tape that recorded it. Other tapes look it up.
   std::map<std::pair<uint64_t, uint32_t>, uint32_t> shared_results_;
   TensorIndex sources_;
   std::unordered_set<uint64_t> origins_;
   std::map<const void*, Tensor> latest_copies_;  // of exposed memory, by its address
 };
+
+/// A list of tensors, as the `Inputs` of an op.
+inline auto pointers_to(const std::vector<Tensor>& tensors) {
+  std::vector<const Tensor*, CachingAllocator<const Tensor*>> pointers(tensors.size());
+  std::ranges::transform(tensors, pointers.begin(), [](const Tensor& x) { return &x; });
+  return pointers;
+}
 
 /// Whether `x` is a frozen parameter. In a gradient rule: whether it was one when the op ran.
 bool counts_as_frozen(const Tensor& x);

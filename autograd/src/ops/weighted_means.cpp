@@ -9,14 +9,11 @@
 #include <tapegrad/tensor/context.hpp>
 #include <tapegrad/tensor/print.hpp>
 
+#include "ops/mean_collection.hpp"
+
 namespace tapegrad {
 
 using detail::context;
-
-struct detail::MeanCollection {
-  std::span<const double> replacements;
-  std::vector<WeightedMean> means{};
-};
 
 std::vector<WeightedMean> collect_weighted_means(const std::function<void()>& body,
                                                  std::span<const double> replacements) {
