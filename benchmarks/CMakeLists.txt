@@ -18,6 +18,10 @@ add_executable(bench_chart cpp/chart.cpp)
 target_link_libraries(bench_chart PRIVATE tapegrad::tapegrad)
 tapegrad_compile_options(bench_chart)
 
+add_executable(bench_tape_memory cpp/tape_memory.cpp)
+target_link_libraries(bench_tape_memory PRIVATE tapegrad::tapegrad)
+tapegrad_compile_options(bench_tape_memory)
+
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_library(hide_avx512 MODULE cpp/hide_avx512.cpp)
   set_target_properties(hide_avx512 PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
