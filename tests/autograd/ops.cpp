@@ -181,7 +181,7 @@ TEST_CASE("a wrong shape, dtype, axis or index names the op and the values") {
       {"softmax: axis -3 is out of range", [&] { softmax(x, -3); }},
       {"select: index 2 is out of range for axis 0 of [2, 3]", [&] { x[2]; }},
       {"index: index -3 is out of range for axis 0 of [2, 3]", [&] { x[tensor({-3})]; }},
-      {"index: mask [3] does not match the leading axes of [2, 3]", [&] { x[x[0] > 0]; }},
+      {"index: mask [3] does not match [2, 3] from axis 0 on", [&] { x[x[0] > 0]; }},
       {"index: the key must be i64 or bool, not f32", [&] { x[x]; }},
       {"index_select: index -1 is out of range for axis 1 of [2, 3]",
        [&] { index_select(x, 1, tensor({-1})); }},

@@ -25,6 +25,7 @@
 #include <tapegrad/autograd/ops/matmul.hpp>
 #include <tapegrad/autograd/ops/order.hpp>
 #include <tapegrad/autograd/ops/pool.hpp>
+#include <tapegrad/autograd/ops/products.hpp>
 #include <tapegrad/autograd/ops/rearrange.hpp>
 #include <tapegrad/autograd/ops/recurrent.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>

@@ -1,4 +1,3 @@
-#include <tapegrad/autograd/ops/arithmetic.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/indexing.hpp>
 #include <tapegrad/autograd/ops/order.hpp>
@@ -12,35 +11,6 @@
 namespace tapegrad {
 namespace {
 
-// `leading`, then the axes of `x` from `first` on.
-Shape followed_by_axes(Shape leading, const Tensor& x, int first) {
-  for (int axis = first; axis < x.dim(); ++axis) leading.push_back(x.shape()[axis]);
-  return leading;
-}
-
-Tensor index_by_mask(const Tensor& x, const Tensor& mask) {
-  if (mask.dim() > x.dim() || mask.shape() != x.shape().subrange(0, mask.dim())) {
-    fail("index", "mask {} does not match the leading axes of {}", mask.shape(), x.shape());
-  }
-  const Tensor entries = reshape(x, followed_by_axes({mask.numel()}, x, mask.dim()));
-  return index_select(entries, 0,
-                      record("nonzero", kernels::true_positions(mask), without_gradient(mask)));
-}
-
-Tensor index_by_positions(const Tensor& x, const Tensor& key) {
-  const int64_t size = x.shape()[resolve_axis("index", 0, x.shape())];
-  Tensor positions = flatten(key);
-  if (key.numel() != 0) {
-    const auto least = min(key).item<int64_t>(), most = max(key).item<int64_t>();
-    if (least < -size || most >= size) {
-      fail("index", "index {} is out of range for axis 0 of {}", most >= size ? most : least,
-           x.shape());
-    }
-    if (least < 0) positions = where(positions < 0, positions + size, positions);
-  }
-  return reshape(index_select(x, 0, positions), followed_by_axes(key.shape(), x, 1));
-}
-
 // `x` with zeros after its end along each axis, up to `shape`.
 Tensor extended_to(const Shape& shape, const Tensor& x) {
   Tensor result = x;
@@ -53,22 +23,21 @@ Tensor extended_to(const Shape& shape, const Tensor& x) {
   return result;
 }
 
+// Swaps only move elements about, so the gradient moves them back: the same swaps, last to first.
+std::vector<Tensor> scatter_swap(const Tensor& x, Axis axis, const Tensor& indices,
+                                 const Tensor& source, bool reversed) {
+  const auto swap_back = [=](const Backward& backward) {
+    std::vector<Tensor> gradients =
+        scatter_swap(backward.gradients[0], axis, indices, backward.gradients[1], !reversed);
+    gradients.emplace_back();
+    return gradients;
+  };
+  return record({"scatter_backward", {{"axis", axis}, {"reversed", reversed}}},
+                kernels::scatter_swap(x, axis, indices, source, reversed), {x, source, indices},
+                swap_back, {.keep_outputs = false});
+}
+
 }  // namespace
-
-Tensor index(const Tensor& x, const Shape& positions) {
-  if (positions.size() > x.dim())
-    fail("index", "{} are too many positions for {}", positions, x.shape());
-  Tensor result = x;
-  for (int axis = positions.size() - 1; axis >= 0; --axis)
-    result = select(result, axis, positions[axis]);
-  return result;
-}
-
-Tensor index(const Tensor& x, const Tensor& key) {
-  if (key.dtype() == DType::boolean) return index_by_mask(x, key);
-  if (key.dtype() != DType::i64) fail("index", "the key must be i64 or bool, not {}", key.dtype());
-  return index_by_positions(x, key);
-}
 
 Tensor index_select(const Tensor& x, Axis axis, const Tensor& indices) {
   return record({"index_select", {{"axis", axis}}}, kernels::index_select(x, axis, indices),
@@ -109,11 +78,36 @@ Tensor scatter_add(const Tensor& x, Axis axis, const Tensor& indices, const Tens
       without_gradient(indices));
 }
 
+Tensor scatter(const Tensor& x, Axis axis, const Tensor& indices, const Tensor& source) {
+  if (x.dim() == 0 && indices.dim() == 0 && source.dim() == 0) {
+    return squeeze(scatter(flatten(x), axis, flatten(indices), flatten(source)));
+  }
+  // The last element to be written to a place takes its gradient, and leaves 0 for the others.
+  const auto take_back = [=, shape = source.shape()](const Backward& backward) {
+    const Tensor& g = backward.gradient;
+    std::vector<Tensor> gradients =
+        scatter_swap(g, axis, indices, constant(shape, 0, g.dtype()), true);
+    gradients.emplace_back();
+    return gradients;
+  };
+  return record({"scatter", {{"axis", axis}}}, kernels::scatter(x, axis, indices, source),
+                {x, source, indices}, take_back, {.keep_outputs = false});
+}
+
+Tensor scatter(const Tensor& x, Axis axis, const Tensor& indices, Scalar value) {
+  return scatter(x, axis, indices, constant(indices.shape(), value, x.dtype()));
+}
+
+Tensor nonzero(const Tensor& x) {
+  return record("nonzero", kernels::true_coordinates(x.dtype() == DType::boolean ? x : x != 0),
+                without_gradient(x));
+}
+
 Tensor masked_select(const Tensor& x, const Tensor& mask) {
   if (mask.dtype() != DType::boolean)
     fail("masked_select", "the mask must be bool, not {}", mask.dtype());
   const Shape shape = broadcast_shapes("masked_select", x.shape(), mask.shape());
-  return index_by_mask(expand(x, shape), expand(mask, shape));
+  return index(expand(x, shape), expand(mask, shape));
 }
 
 Tensor one_hot(const Tensor& labels, Integer num_classes) {

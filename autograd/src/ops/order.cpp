@@ -6,6 +6,9 @@
 #include <tapegrad/tensor/kernels/indexing.hpp>
 #include <tapegrad/tensor/kernels/sequence.hpp>
 
+#include <cmath>
+
+#include "ops/promote.hpp"
 #include "ops/reduced_axes.hpp"
 
 namespace tapegrad {
@@ -15,15 +18,20 @@ using kernels::Reducer;
 
 Tensor with_an_axis(const Tensor& x) { return x.dim() == 0 ? kernels::unsqueeze(x, 0) : x; }
 
+// The gradient of a `y` that is chosen from among the elements of `x`, shared by those that tie.
+auto shared_among_ties(const Tensor& x, const ReducedAxes& over) {
+  return wrt(x, [=](const Tensor& g, const Tensor& y) {
+    // A NaN is always the one chosen, but equals nothing.
+    const Tensor ties = to(logical_or(x == over.align(y), x != x), x.dtype());
+    return ties * over.align(g / over.reduce(Reducer::sum, ties));
+  });
+}
+
 Tensor shared_extreme(std::string_view op, Reducer reducer, const Tensor& x, const Axes& axes,
                       bool keepdim) {
   const ReducedAxes over(op, x, axes, keepdim);
   return record({op, {{"axes", over.axes}, {"keepdim", keepdim}}}, over.reduce(reducer, x),
-                wrt(x, [=](const Tensor& g, const Tensor& y) {
-                  // A NaN is the extreme, but equals nothing.
-                  const Tensor ties = to(logical_or(x == over.align(y), x != x), x.dtype());
-                  return ties * over.align(g / over.reduce(Reducer::sum, ties));
-                }));
+                shared_among_ties(x, over));
 }
 
 // The elements of `x` at `positions` along `axis`, and those positions, both given `shape`.
@@ -122,6 +130,29 @@ Tensor argsort(const Tensor& x, Axis axis, bool descending) {
 
 ValuesAndIndices topk(const Tensor& x, Integer k, Axis axis, bool largest) {
   return first_in_order("topk", x, axis, k, largest);
+}
+
+Tensor median(const Tensor& x) {
+  const Tensor line = kernels::reshape(x, {x.numel()});
+  const Tensor middle = x.numel() == 0 && is_floating(x.dtype())
+                            ? full({}, NAN, x.dtype())
+                            : kernels::gather(line, 0, kernels::median_position(line, 0));
+  return record("median", kernels::reshape(middle, {}),
+                shared_among_ties(x, {"median", x, Axes::all(x.dim()), false}));
+}
+
+ValuesAndIndices median(const Tensor& x, Axis along, Flag keepdim) {
+  const int axis = axis_of("median", along, x);
+  return take({"median", {{"axis", axis}, {"keepdim", bool{keepdim}}}}, x, axis,
+              kernels::median_position(with_an_axis(x), axis),
+              ReducedAxes("median", x, axis, keepdim).result);
+}
+
+Tensor searchsorted(const Tensor& sorted, const Operand& values, const SearchOptions& options) {
+  const auto [rows, wanted] = promote(sorted, values);
+  return record({"searchsorted", {{"right", options.right}}},
+                kernels::searchsorted(rows, wanted, options.right), without_gradient(rows),
+                without_gradient(wanted));
 }
 
 }  // namespace tapegrad

@@ -5,6 +5,7 @@
 #include <tapegrad/tensor/print.hpp>
 
 #include "ops/arguments.hpp"
+#include "ops/on_diagonal.hpp"
 
 namespace tapegrad {
 namespace {
@@ -90,6 +91,15 @@ Tensor triangle(Triangle kept, const Tensor& x, int64_t diagonal) {
                 wrt(x, [=](const Tensor& g) { return triangle(kept, g, diagonal); }));
 }
 
+Tensor roll_along(const Tensor& x, int64_t shift, int axis) {
+  const int64_t size = x.shape()[axis];
+  const int64_t forward = size == 0 ? 0 : shift % size;
+  const std::array pieces{kernels::slice(x, axis, -forward, to_the_end),
+                          kernels::slice(x, axis, 0, -forward)};
+  return record({"roll", {{"shift", forward}, {"axis", axis}}}, kernels::cat(pieces, axis),
+                wrt(x, [=](const Tensor& g) { return roll_along(g, -forward, axis); }));
+}
+
 }  // namespace
 
 Tensor slice_scatter(const Tensor& x, const Tensor& source, Axis axis, Integer start, Integer end,
@@ -134,6 +144,36 @@ Tensor pad(const Tensor& x, const Shape& widths, const PadOptions& options) {
 Tensor flip(const Tensor& x, const Axes& axes) {
   return record({"flip", {{"axes", axes}}}, kernels::flip(x, axes_of("flip", axes, x)),
                 wrt(x, [axes](const Tensor& g) { return flip(g, axes); }));
+}
+
+Tensor roll(const Tensor& x, const Axes& shifts, const Axes& axes) {
+  if (axes.empty() && shifts.size() == 1)
+    return reshape(roll_along(flatten(x), shifts[0], 0), x.shape());
+  if (shifts.empty() || shifts.size() != axes.size())
+    fail("roll", "shifts {} must be one for each of the axes {}", Shape(shifts), Shape(axes));
+  Tensor result = x;
+  for (int i = 0; i < axes.size(); ++i)
+    result = roll_along(result, shifts[i], resolve_axis("roll", axes[i], x.shape()));
+  return result;
+}
+
+Tensor on_diagonal(const Shape& shape, const Tensor& values, int64_t offset, Axis first,
+                   Axis second) {
+  const auto region = [&](const Tensor& whole) {
+    return kernels::diagonal(whole, offset, first, second);
+  };
+  return record({"diag", {{"offset", offset}, {"first", first}, {"second", second}}},
+                kernels::replace("diag", constant(shape, 0, values.dtype()), values, region),
+                wrt(values, [=](const Tensor& g) { return diagonal(g, offset, first, second); }));
+}
+
+Tensor diag(const Tensor& x, Integer offset) {
+  if (x.dim() == 2) return clone(diagonal(x, offset));
+  if (x.dim() != 1) fail("diag", "input {} must be a vector or a matrix", x.shape());
+  if (offset < -INT32_MAX || offset > INT32_MAX)
+    fail("diag", "diagonal {} is too far out", int64_t{offset});
+  const int64_t size = x.numel() + std::abs(int64_t{offset});
+  return on_diagonal({size, size}, x, offset, 0, 1);
 }
 
 Tensor tril(const Tensor& x, Integer diagonal) { return triangle(Triangle::lower, x, diagonal); }

@@ -6,6 +6,7 @@
 #include <tapegrad/tensor/print.hpp>
 
 #include "ops/arguments.hpp"
+#include "ops/on_diagonal.hpp"
 
 namespace tapegrad {
 namespace {
@@ -89,6 +90,14 @@ Tensor select(const Tensor& x, Axis axis, Integer index) {
   return record({"select", {{"axis", axis}, {"index", index}}}, kernels::select(x, axis, index),
                 wrt(x, [=, shape = x.shape()](const Tensor& g) {
                   return select_scatter(constant(shape, 0, g.dtype()), g, axis, index);
+                }));
+}
+
+Tensor diagonal(const Tensor& x, Integer offset, Axis first, Axis second) {
+  return record({"diagonal", {{"offset", offset}, {"first", first}, {"second", second}}},
+                kernels::diagonal(x, offset, first, second),
+                wrt(x, [=, shape = x.shape()](const Tensor& g) {
+                  return on_diagonal(shape, g, offset, first, second);
                 }));
 }
 

@@ -1,3 +1,4 @@
+#include <tapegrad/tensor/error.hpp>
 #include <tapegrad/tensor/memory.hpp>
 #include <tapegrad/tensor/storage.hpp>
 
@@ -9,6 +10,12 @@ Storage::Storage(size_t bytes) : bytes_(single_element_), size_(bytes) {
 
 Storage::~Storage() {
   if (size_ > sizeof single_element_) deallocate(bytes_, size_);
+}
+
+void Storage::throw_read_only() {
+  fail("from_blob",
+       "the tensor is read-only, as its memory is const or its strides let elements overlap; write "
+       "to a clone() of it");
 }
 
 }  // namespace tapegrad::detail

@@ -118,4 +118,22 @@ Tensor select(const Tensor& x, Axis along, int64_t index) {
   return x.view(shape, strides, offset);
 }
 
+Tensor diagonal(const Tensor& x, int64_t offset, Axis first, Axis second) {
+  const Axes axes = resolve_axes("diagonal", {first, second}, x.shape());
+  const int64_t rows = x.shape()[axes[0]], columns = x.shape()[axes[1]];
+  const int64_t row = -std::clamp<int64_t>(offset, -rows, 0);
+  const int64_t column = std::clamp<int64_t>(offset, 0, columns);
+  const int64_t down = x.strides()[axes[0]], across = x.strides()[axes[1]];
+  Shape shape;
+  Strides strides;
+  for (int axis = 0; axis < x.dim(); ++axis) {
+    if (axes.contains(axis)) continue;
+    shape.push_back(x.shape()[axis]);
+    strides.push_back(x.strides()[axis]);
+  }
+  shape.push_back(std::min(rows - row, columns - column));
+  strides.push_back(down + across);
+  return x.view(shape, strides, shape.numel() == 0 ? 0 : row * down + column * across);
+}
+
 }  // namespace tapegrad::kernels

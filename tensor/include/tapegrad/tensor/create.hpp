@@ -56,10 +56,24 @@ requires Number<std::ranges::range_value_t<Values>> Tensor tensor(const Values& 
   return result;
 }
 
-/// A tensor over the caller's own row-major elements, which must outlive it and its views.
-template <Element T>
-Tensor from_blob(T* elements, const Shape& shape) {
-  return Tensor::borrowing(elements, shape, dtype_of<T>());
+namespace detail {
+Tensor borrow(const void* elements, const Shape& shape, const Strides& strides, DType dtype,
+              bool is_const);
+}
+
+/// A tensor over the caller's own elements, which must outlive it and its views. Strides count
+/// elements. Writes are refused if the elements are const, or if the strides let them overlap.
+template <class T>
+requires Element<std::remove_const_t<T>> Tensor from_blob(T* elements, const Shape& shape,
+                                                          const Strides& strides) {
+  return detail::borrow(elements, shape, strides, dtype_of<std::remove_const_t<T>>(),
+                        std::is_const_v<T>);
+}
+
+/// The same for row-major elements.
+template <class T>
+requires Element<std::remove_const_t<T>> Tensor from_blob(T* elements, const Shape& shape) {
+  return from_blob(elements, shape, contiguous_strides(shape));
 }
 
 }  // namespace tapegrad

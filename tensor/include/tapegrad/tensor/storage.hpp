@@ -27,14 +27,16 @@ class Storage {
 
   const std::byte* read() const { return bytes_; }
   std::byte* write() {
+    if (is_read_only_) throw_read_only();
     written_at_.store(tick_write_clock(), std::memory_order_relaxed);
     return bytes_;
   }
   /// Counts as a write to bytes that have always been there.
   void replace_another() {
     made_at_ = 0;
-    write();
+    written_at_.store(tick_write_clock(), std::memory_order_relaxed);
   }
+  void forbid_writes() { is_read_only_ = true; }
   void expose() { is_exposed_.store(true, std::memory_order_relaxed); }
 
   /// In bytes; 0 if borrowed.
@@ -46,12 +48,15 @@ class Storage {
   uint64_t written_at() const { return written_at_.load(std::memory_order_relaxed); }
 
  private:
+  [[noreturn]] static void throw_read_only();
+
   std::byte* bytes_;
   size_t size_ = 0;
   uint64_t made_at_ = write_clock();
   std::atomic<uint64_t> written_at_ = 0;
   alignas(8) std::byte single_element_[8]{};  // spares scalars an allocation
   bool is_borrowed_ = false;
+  bool is_read_only_ = false;
   std::atomic<bool> is_exposed_ = false;
 };
 

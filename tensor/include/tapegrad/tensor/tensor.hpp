@@ -16,6 +16,8 @@ namespace tapegrad {
 /// Where a tensor's elements live.
 enum class Device : uint8_t { cpu };
 
+class Subscript;
+
 namespace detail {
 
 struct ParameterOwners;
@@ -128,12 +130,12 @@ class Tensor {
   }
 
   /// `t[2]`, `t[{1, 2}]`, `t[mask]`: the differentiable `index(t, key)` of <tapegrad/autograd.hpp>.
-  template <class Key = Shape>
+  template <class Key = std::vector<Subscript>>
   Tensor operator[](const Key& key) const& {
     return index(*this, key);
   }
   /// Lets go of a temporary at once, so that a write to `t[mask][0]` is seen to be lost.
-  template <class Key = Shape>
+  template <class Key = std::vector<Subscript>>
   Tensor operator[](const Key& key) && {
     const Tensor whole = std::move(*this);
     return index(whole, key);

@@ -102,7 +102,10 @@ void copy_into(const Tensor& target, const Tensor& source) {
       fail("assign", "target {} is expanded, so its elements share memory", target.shape());
     }
   }
-  const Tensor apart = source.shares_storage_with(target) ? clone(source) : source;
+  // Through from_blob, two storages can stand for the same bytes.
+  const bool may_overlap = source.shares_storage_with(target) ||
+                           (source.storage().is_exposed() && target.storage().is_exposed());
+  const Tensor apart = may_overlap ? clone(source) : source;
   copy_elements(apart, target, static_cast<std::byte*>(target.mutable_address()));
 }
 

@@ -4,7 +4,6 @@
 #include <tapegrad/tensor/threads.hpp>
 
 #include <cstring>
-#include <numeric>
 
 #include "core/layout.hpp"
 #include "cpu/simd/access.hpp"
@@ -52,6 +51,15 @@ class IndexedAxis {
     if (!fits) {
       fail(op, "indices {} need as many axes as the input {}, and none longer but axis {}",
            indices.shape(), shape, axis);
+    }
+  }
+
+  void require_source(const Tensor& x, const Tensor& indices, const Tensor& source) const {
+    require_within(indices);
+    require_same_dtype(op, x, source);
+    if (!std::ranges::equal(indices.shape(), source.shape(), std::less_equal())) {
+      fail(op, "indices {} need as many axes as the source {}, and none longer", indices.shape(),
+           source.shape());
     }
   }
 
@@ -153,12 +161,14 @@ void gather_elements(const Tensor& x, const IndexedAxis& along, const Tensor& in
 }
 
 // Only indices in one line along the axis can collide, so threads share out the lines.
-template <class T>
+// `write(target, value)` gets each element of the source, which is const unless it changes too.
+template <class Source, class Write>
 void scatter_elements(const Tensor& source, const IndexedAxis& along, const Tensor& indices,
-                      const Tensor& result) {
+                      const Tensor& result, Write write) {
+  using T = std::remove_const_t<Source>;
   const Shape lines = along.with(indices.shape(), 1);
   const StridedLoop<3> loop(lines, {source.strides(), indices.strides(), result.strides()});
-  const T* in = input<T>(source);
+  Source* in = output<Source>(source);
   const auto* positions = input<int64_t>(indices);
   T* out = output<T>(result);
   const int64_t length = indices.shape()[along.axis];
@@ -166,25 +176,25 @@ void scatter_elements(const Tensor& source, const IndexedAxis& along, const Tens
                            result.strides()[along.axis]};
   const std::array steps{loop.step(0), loop.step(1), loop.step(2)};
   const auto scatter_lines = [&](const auto& at, int64_t count) {
-    const auto add = [&, at, strides, steps](int64_t line, int64_t i) {
+    const auto write_one = [&, at, strides, steps](int64_t line, int64_t i) {
       const int64_t index = along.checked(positions[at[1] + line * steps[1] + i * strides[1]]);
-      add_to(out[at[2] + line * steps[2] + index * strides[2]],
-             in[at[0] + line * steps[0] + i * strides[0]]);
+      write(out[at[2] + line * steps[2] + index * strides[2]],
+            in[at[0] + line * steps[0] + i * strides[0]]);
     };
     if (strides == std::array<int64_t, 3>{1, 1, 1}) {
       for (int64_t line = 0; line < count; ++line) {
-        const T* from = in + at[0] + line * steps[0];
+        Source* from = in + at[0] + line * steps[0];
         const int64_t* position = positions + at[1] + line * steps[1];
         T* to = out + at[2] + line * steps[2];
-        for (int64_t i = 0; i < length; ++i) add_to(to[along.checked(position[i])], from[i]);
+        for (int64_t i = 0; i < length; ++i) write(to[along.checked(position[i])], from[i]);
       }
     } else if (strides[2] == 1) {
       for (int64_t line = 0; line < count; ++line) {
-        for (int64_t i = 0; i < length; ++i) add(line, i);
+        for (int64_t i = 0; i < length; ++i) write_one(line, i);
       }
     } else {
       for (int64_t i = 0; i < length; ++i) {
-        for (int64_t line = 0; line < count; ++line) add(line, i);
+        for (int64_t line = 0; line < count; ++line) write_one(line, i);
       }
     }
   };
@@ -234,43 +244,42 @@ Tensor gather(const Tensor& x, Axis axis, const Tensor& indices) {
 
 Tensor scatter_add(const Tensor& x, Axis axis, const Tensor& indices, const Tensor& source) {
   const IndexedAxis along("scatter_add", x, axis, indices);
-  along.require_within(indices);
-  require_same_dtype(along.op, x, source);
-  if (!std::ranges::equal(indices.shape(), source.shape(), std::less_equal())) {
-    fail(along.op, "indices {} need as many axes as the source {}, and none longer",
-         indices.shape(), source.shape());
-  }
+  along.require_source(x, indices, source);
   Tensor result = clone(x);
-  with_element_type(x.dtype(),
-                    [&]<class T>() { scatter_elements<T>(source, along, indices, result); });
+  with_element_type(x.dtype(), [&]<class T>() {
+    scatter_elements<const T>(source, along, indices, result,
+                              [](T& total, T value) { add_to(total, value); });
+  });
   return result;
 }
 
-Tensor true_positions(const Tensor& mask) {
-  if (mask.dtype() != DType::boolean) fail("index", "a mask must be bool, not {}", mask.dtype());
-  const Tensor packed = contiguous(mask);
-  const auto* holds = input<uint8_t>(packed);
-  constexpr int64_t block = 16384;
-  const int64_t count = mask.numel(), blocks = ceil_div(count, block);
-
-  std::vector<int64_t> starts(blocks + 1);
-  parallel_for(blocks, grain_for(block), [&](int64_t begin, int64_t end) {
-    for (int64_t b = begin; b < end; ++b)
-      starts[b + 1] =
-          std::accumulate(holds + b * block, holds + std::min((b + 1) * block, count), 0);
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-
-  Tensor result = Tensor::uninitialized({starts.back()}, DType::i64);
-  auto* out = output<int64_t>(result);
-  parallel_for(blocks, grain_for(block), [&](int64_t begin, int64_t end) {
-    // Every position is written, and the next overwrites it unless it holds: no branch to
-    // mispredict.
-    const int64_t last = starts[end];
-    for (int64_t i = begin * block, next = starts[begin]; next < last; next += holds[i++])
-      out[next] = i;
+Tensor scatter(const Tensor& x, Axis axis, const Tensor& indices, const Tensor& source) {
+  const IndexedAxis along("scatter", x, axis, indices);
+  along.require_source(x, indices, source);
+  Tensor result = clone(x);
+  with_element_type(x.dtype(), [&]<class T>() {
+    scatter_elements<const T>(source, along, indices, result,
+                              [](T& target, T value) { target = value; });
   });
   return result;
+}
+
+std::vector<Tensor> scatter_swap(const Tensor& x, Axis axis, const Tensor& indices,
+                                 const Tensor& source, bool reversed) {
+  const IndexedAxis along("scatter", x, axis, indices);
+  along.require_source(x, indices, source);
+  std::vector<Tensor> results{clone(x), clone(source)};
+  const auto in_order = [&](const Tensor& lines) {
+    if (!reversed || indices.numel() == 0) return lines;
+    const int64_t stride = lines.strides()[along.axis];
+    return lines.view(indices.shape(), along.with(lines.strides(), -stride),
+                      (indices.shape()[along.axis] - 1) * stride);
+  };
+  with_floating_type(x.dtype(), [&]<class T>() {
+    scatter_elements<T>(in_order(results[1]), along, in_order(indices), results[0],
+                        [](T& target, T& value) { std::swap(target, value); });
+  });
+  return results;
 }
 
 }  // namespace tapegrad::kernels

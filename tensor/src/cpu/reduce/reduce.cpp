@@ -22,10 +22,13 @@ constexpr int64_t most_columns = 1024;
 using cpu::is_extreme;
 
 std::string_view name(Reducer reducer) {
+  if (reducer == Reducer::product) return "prod";
   return !is_extreme(reducer) ? "sum" : reducer == Reducer::min ? "min" : "max";
 }
 // What combines partial results.
-Reducer merger(Reducer reducer) { return is_extreme(reducer) ? reducer : Reducer::sum; }
+Reducer merger(Reducer reducer) {
+  return reducer == Reducer::sum_of_squares ? Reducer::sum : reducer;
+}
 
 // Packed [outer, length, inner] to packed [outer, inner]. A long axis is cut into pieces whose
 // results are reduced in turn: that bounds rounding errors, and the cuts ignore the thread count.
@@ -86,6 +89,7 @@ void require_elements(Reducer reducer, const Tensor& x, int64_t axis) {
 
 // Packs `x` first. An expanded axis repeats one entry, so only that one is kept.
 Tensor reduce_scattered(Reducer reducer, const Tensor& x, const Axes& axes, const Shape& shape) {
+  if (reducer == Reducer::product) return reduce(reducer, contiguous(x), axes);
   Shape distinct = x.shape();
   int64_t repeats = 1;
   for (int axis = 0; axis < x.dim(); ++axis) {
@@ -145,7 +149,8 @@ Tensor reduce(Reducer reducer, const Tensor& x, const Axes& given_axes) {
     require_elements(reducer, x, axis);
     shape[axis] = 1;
   }
-  if (x.numel() == 0) return zeros(shape, cpu::reduced_type(reducer, x.dtype()));
+  if (x.numel() == 0)
+    return full(shape, reducer == Reducer::product, cpu::reduced_type(reducer, x.dtype()));
   if (!is_dense(x)) return reduce_scattered(reducer, x, axes, shape);
   return reduce_dense(reducer, x, axes, shape);
 }

@@ -12,6 +12,21 @@ namespace {
 
 using kernels::Reducer;
 
+template <class T>
+struct Product {
+  static constexpr T identity = 1;
+  static HWY_INLINE Vec<T> add(Vec<T> total, Vec<T> x) { return total * x; }
+  static HWY_INLINE Vec<T> merge(Vec<T> a, Vec<T> b) { return a * b; }
+  static HWY_INLINE T merge_lanes(Vec<T> x) {
+    T factors[lanes<T>];
+    store(x, factors);
+    for (int64_t half = lanes<T> / 2; half > 0; half /= 2) {
+      for (int64_t i = 0; i < half; ++i) factors[i] *= factors[i + half];
+    }
+    return factors[0];
+  }
+};
+
 template <template <class> class Fold, class T>
 void reduce_columns(const T* in, T* out, int64_t count, int64_t length, int64_t step) {
   using F = Fold<T>;
@@ -41,15 +56,16 @@ void reduce_floats(const void* input, void* output, int64_t count, int64_t lengt
 
 template <Reducer reducer, class In>
 void reduce_integers(const void* input, void* output, int64_t count, int64_t length, int64_t step) {
-  // Sums are unsigned, so that they wrap around.
+  // Sums and products are unsigned, so that they wrap around.
   using T = std::conditional_t<is_extreme(reducer), In, uint64_t>;
   using Limits = std::numeric_limits<T>;
   constexpr T identity = reducer == Reducer::min   ? Limits::max()
                          : reducer == Reducer::max ? Limits::min()
-                                                   : 0;
+                                                   : T{reducer == Reducer::product};
   const auto add = [](T total, T x) -> T {
     if (reducer == Reducer::min) return std::min(total, x);
     if (reducer == Reducer::max) return std::max(total, x);
+    if (reducer == Reducer::product) return total * x;
     return total + (reducer == Reducer::sum ? x : x * x);
   };
   const In* HWY_RESTRICT in = static_cast<const In*>(input);
@@ -85,6 +101,7 @@ BlockReducer find_block_reducer(Reducer reducer, DType dtype) {
     case Reducer::sum_of_squares: return for_dtype<Reducer::sum_of_squares, SumOfSquares>(dtype);
     case Reducer::min: return for_dtype<Reducer::min, Min>(dtype);
     case Reducer::max: return for_dtype<Reducer::max, Max>(dtype);
+    case Reducer::product: return for_dtype<Reducer::product, Product>(dtype);
   }
   return nullptr;
 }

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/layout.hpp"
 #include "cpu/simd/access.hpp"
@@ -63,6 +64,28 @@ const Item* sort_all(Item* items, int64_t length) {
   return items;
 }
 
+// The item that a sort would put at `rank`. Quickselect, with no branch to mispredict as it
+// partitions. Input that keeps defeating the choice of pivots is left to the standard library.
+template <class Item>
+Item select_item(Item* items, int64_t length, int64_t rank) {
+  for (int round = 0; round < 48 && length > 8; ++round) {
+    const auto [low, high] = std::minmax(items[0], items[length - 1]);
+    const Item pivot = std::clamp(items[length / 2], low, high);
+    int64_t smaller = 0;
+    for (int64_t i = 0; i < length; ++i) {
+      const Item item = std::exchange(items[i], items[smaller]);
+      items[smaller] = item;
+      smaller += item < pivot;
+    }
+    const int64_t skipped = rank < smaller ? 0 : smaller;
+    length = rank < smaller ? smaller : length - smaller;
+    items += skipped;
+    rank -= skipped;
+  }
+  std::nth_element(items, items + rank, items + length);
+  return items[rank];
+}
+
 // The elements of one line, as items.
 template <class T, bool descending>
 struct Line {
@@ -93,47 +116,73 @@ struct Line {
     return items;
   }
 
+  const Item* median(Item* items) const {
+    for (int64_t i = 0; i < length; ++i) {
+      items[i] = item(i);
+      if (std::is_floating_point_v<T> && std::isnan(at(i))) return items + i;
+    }
+    items[0] = select_item(items, length, (length - 1) / 2);
+    return items;
+  }
+
   const T* first;
   int64_t step, length;
 };
 
-template <class T>
-void sort_lines(const T* in, AroundAxis around, int64_t count, bool descending, int64_t* out) {
+// The positions of the `count` items that `choose(first, step, length, items)` gives for each line.
+template <class T, class Choose>
+Tensor choose_in_lines(std::string_view op, const Tensor& x, int axis, int64_t count,
+                       const Choose& choose) {
   using Item = ItemOf<T>;
+  const AroundAxis around(x.shape(), axis);
   const int64_t length = around.length, inner = around.inner;
+  if (length > UINT32_MAX)
+    fail(op, "axis {} of {} is longer than the limit of {}", axis, x.shape(), UINT32_MAX);
+  Shape shape = x.shape();
+  shape[axis] = count;
+  Tensor result = Tensor::uninitialized(shape, DType::i64);
+  if (result.numel() == 0) return result;
+  const Tensor packed = contiguous(x);
+  const T* in = cpu::input<T>(packed);
+  auto* out = cpu::output<int64_t>(result);
   parallel_for(around.outer * inner, grain_for(32 * length), [&](int64_t begin, int64_t end) {
     const Tensor buffer = Tensor::uninitialized({2, length, sizeof(Item)}, DType::u8);
     Item* items = cpu::output<Item>(buffer);
     for (int64_t line = begin; line < end; ++line) {
-      const T* from = in + line / inner * length * inner + line % inner;
-      const Item* sorted = descending ? Line<T, true>{from, inner, length}.sorted(count, items)
-                                      : Line<T, false>{from, inner, length}.sorted(count, items);
+      const Item* chosen =
+          choose(in + line / inner * length * inner + line % inner, inner, length, items);
       int64_t* to = out + line / inner * count * inner + line % inner;
-      for (int64_t i = 0; i < count; ++i) to[i * inner] = static_cast<uint32_t>(sorted[i]);
+      for (int64_t i = 0; i < count; ++i) to[i * inner] = static_cast<uint32_t>(chosen[i]);
     }
   });
+  return result;
 }
 
 }  // namespace
 
 Tensor argsort(const Tensor& x, Axis along, int64_t count, bool descending) {
   const int axis = resolve_axis("sort", along, x.shape());
-  const AroundAxis around(x.shape(), axis);
-  if (count < 0 || count > around.length) {
+  if (count < 0 || count > x.shape()[axis]) {
     fail("topk", "k = {} is out of range for axis {} of {}", count, axis, x.shape());
   }
-  if (around.length > UINT32_MAX) {
-    fail("sort", "axis {} of {} is longer than the limit of {}", axis, x.shape(), UINT32_MAX);
-  }
-  Shape shape = x.shape();
-  shape[axis] = count;
-  Tensor result = Tensor::uninitialized(shape, DType::i64);
-  if (result.numel() == 0) return result;
-  const Tensor packed = contiguous(x);
-  with_element_type(x.dtype(), [&]<class T>() {
-    sort_lines(cpu::input<T>(packed), around, count, descending, cpu::output<int64_t>(result));
+  return with_element_type(x.dtype(), [&]<class T>() {
+    const auto sorted = [=](const T* first, int64_t step, int64_t length, ItemOf<T>* items) {
+      return descending ? Line<T, true>{first, step, length}.sorted(count, items)
+                        : Line<T, false>{first, step, length}.sorted(count, items);
+    };
+    return choose_in_lines<T>("sort", x, axis, count, sorted);
   });
-  return result;
+}
+
+Tensor median_position(const Tensor& x, Axis along) {
+  const int axis = resolve_axis("median", along, x.shape());
+  if (x.shape()[axis] == 0) fail("median", "axis {} of {} is empty", axis, x.shape());
+  return with_element_type(x.dtype(), [&]<class T>() {
+    const auto median = [](const T* first, int64_t step, int64_t length, ItemOf<T>* items) {
+      return Line<T, false>{first, step, length}.median(items);
+    };
+    return choose_in_lines<T>("median", x, axis, 1, median);
+  });
 }
 
 }  // namespace tapegrad::kernels

@@ -49,4 +49,9 @@ Tensor all(const Tensor& x, const Axes& axes, Flag keepdim = false);
 /// The running sum along an axis. Integers and bools give i64.
 Tensor cumsum(const Tensor& x, Axis axis);
 
+// Products. Integers and bools give i64, and gradients are right where factors are 0.
+Tensor prod(const Tensor& x);
+Tensor prod(const Tensor& x, Axis axis, Flag keepdim = false);
+Tensor cumprod(const Tensor& x, Axis axis);
+
 }  // namespace tapegrad

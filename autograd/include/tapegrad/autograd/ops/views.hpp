@@ -29,6 +29,9 @@ Tensor slice(const Tensor& x, Axis axis, Integer start = 0, Integer end = to_the
 Tensor narrow(const Tensor& x, Axis axis, Integer start, Integer length);
 /// One entry along an axis, which is dropped.
 Tensor select(const Tensor& x, Axis axis, Integer index);
+/// A diagonal of two axes, which are dropped, as a new last axis. Offset 0 is the main diagonal,
+/// and positive ones lie above it.
+Tensor diagonal(const Tensor& x, Integer offset = 0, Axis first = 0, Axis second = 1);
 
 /// `x` in row-major order, copied only if it is not.
 Tensor contiguous(const Tensor& x);

@@ -4,8 +4,8 @@
 
 namespace tapegrad::kernels {
 
-/// NaN wins `min` and `max`. Integers and bools sum to i64.
-enum class Reducer { sum, sum_of_squares, min, max };
+/// NaN wins `min` and `max`. Integers and bools sum and multiply to i64.
+enum class Reducer { sum, sum_of_squares, min, max, product };
 
 /// Reduces `axes` to size 1 and keeps them. Sums are added in blocks, which keeps them accurate.
 Tensor reduce(Reducer reducer, const Tensor& x, const Axes& axes);

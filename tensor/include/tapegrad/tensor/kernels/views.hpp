@@ -18,4 +18,7 @@ Tensor slice(const Tensor& x, Axis axis, int64_t start, int64_t end, int64_t ste
 /// Entry `index` along an axis, which is dropped.
 Tensor select(const Tensor& x, Axis axis, int64_t index);
 
+/// A diagonal of two axes, which are dropped, as a new last axis.
+Tensor diagonal(const Tensor& x, int64_t offset, Axis first, Axis second);
+
 }  // namespace tapegrad::kernels

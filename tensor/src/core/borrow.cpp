@@ -1,0 +1,33 @@
+#include <tapegrad/tensor/create.hpp>
+#include <tapegrad/tensor/print.hpp>
+
+#include "core/layout.hpp"
+
+namespace tapegrad {
+
+Tensor detail::borrow(const void* elements, const Shape& shape, const Strides& strides, DType dtype,
+                      bool is_const) {
+  if (strides.size() != shape.size() ||
+      std::ranges::any_of(strides, [](int64_t stride) { return stride < 0; })) {
+    fail("from_blob", "strides {} must be one for each axis of {}, and none negative", strides,
+         shape);
+  }
+  Tensor result = Tensor::borrowing(const_cast<void*>(elements), shape, dtype).view(shape, strides);
+
+  // Elements are apart if each axis steps over all that the axes of smaller strides span.
+  const Axes order = memory_order(result);
+  bool may_overlap = false;
+  int64_t span = 1;
+  for (int i = order.size() - 1; i >= 0 && result.numel() != 0; --i) {
+    const int64_t steps = shape[order[i]] - 1, stride = strides[order[i]];
+    if (steps == 0) continue;
+    if (stride > (INT64_MAX / size_of(dtype) - span) / steps)
+      fail("from_blob", "strides {} of {} reach beyond any memory", strides, shape);
+    may_overlap = may_overlap || stride < span;
+    span += steps * stride;
+  }
+  if (is_const || may_overlap) result.storage().forbid_writes();
+  return result;
+}
+
+}  // namespace tapegrad
