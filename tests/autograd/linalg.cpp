@@ -146,6 +146,17 @@ TEST_CASE("linalg: the vectors of repeated values give NaN, not a wrong gradient
   CHECK(std::isnan(sum(grad(matrix_log)(eye(2, f64))).item<double>()));
 }
 
+TEST_CASE("linalg: a zero singular value spoils the gradient of U alone") {
+  const Tensor a = tensor({{2, 0}, {1, 0}, {0, 0}}, f64);
+  const auto rebuilt = [](const Tensor& x) {
+    const auto [u, s, vh] = linalg::svd(x, false);
+    return sum(matmul(u * s, vh));
+  };
+  CHECK(std::isnan(sum(grad(rebuilt)(a)).item<double>()));
+  const auto principal_axis = [](const Tensor& x) { return square(sum(linalg::svd(x).vh[0])); };
+  gradcheck(principal_axis, a, {.order = 1});
+}
+
 TEST_CASE("linalg: third derivatives") {
   manual_seed(5);
   const auto f = [](const Tensor& x) {

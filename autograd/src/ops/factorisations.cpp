@@ -10,7 +10,6 @@
 #include <tapegrad/tensor/kernels/views.hpp>
 
 #include "ops/matrices.hpp"
-#include "ops/pointwise.hpp"
 
 namespace tapegrad::linalg {
 namespace {
@@ -59,7 +58,7 @@ std::vector<Tensor> qr_gradient(const Backward& backward) {
   return {matmul(q, r_gradient - pad(leading, {0, n - m}))};
 }
 
-// In eigh and svd, values and vectors are two ops on one decomposition. Where values repeat, the
+// In eigh and svd, each output is an op of its own on one decomposition. Where values repeat, the
 // vectors' rule divides by zero, so it must run only if they are used. A joint rule could not tell
 // that from a gradient that happens to be zero, where the true derivative is unknown.
 struct EighOps {
@@ -87,34 +86,40 @@ struct EighOps {
 
 // For at least as many rows as columns.
 struct SvdOps {
-  Tensor values() const {
+  Tensor s() const {
     return record(
-        {"linalg::svd", {{"output", "values"}}}, parts[1].alias(), wrt(a, [*this](const Tensor& g) {
-          const std::vector<Tensor> u_and_vh = vectors();
-          return matmul(slice(u_and_vh[0], -1, 0, a.size(-1)), unsqueeze(g, -1) * u_and_vh[1]);
-        }));
+        {"linalg::svd", {{"output", "s"}}}, parts[1].alias(),
+        wrt(a, [*this](const Tensor& g) { return matmul(reduced(u()), unsqueeze(g, -1) * vh()); }));
   }
 
-  std::vector<Tensor> vectors() const {
-    return record({"linalg::svd", {{"output", "vectors"}}},
-                  std::vector{parts[0].alias(), parts[2].alias()}, {a},
-                  [*this](const Backward& backward) { return std::vector{gradient(backward)}; });
+  Tensor u() const {
+    const auto rule = [*this](const Tensor& whole_gradient, const Tensor& whole) {
+      const Tensor left = reduced(whole), values = s();
+      const Tensor g =
+          determined_columns("linalg::svd", whole_gradient, a.size(-1), "full_matrices = false");
+      const Tensor within_span = matmul(transposed(left), g);
+      Tensor sum = matmul(left, rotation_gradient(within_span, values));
+      if (a.size(-2) > a.size(-1)) sum += (g - matmul(left, within_span)) / unsqueeze(values, -2);
+      return matmul(sum, vh());
+    };
+    return record({"linalg::svd", {{"output", "u"}}}, parts[0].alias(), wrt(a, rule));
   }
 
-  Tensor gradient(const Backward& backward) const {
-    const int64_t n = a.size(-1);
-    const Tensor u = slice(backward.outputs[0], -1, 0, n), s = values(), &vh = backward.outputs[1];
-    const Tensor u_gradient =
-        determined_columns("linalg::svd", backward.gradients[0], n, "full_matrices = false");
-    const Tensor within_span = matmul(transposed(u), u_gradient);
-    const Tensor left = minus_transposed(within_span) / 2;
-    const Tensor right = minus_transposed(matmul(vh, transposed(backward.gradients[1]))) / 2;
-    // The usual divisor, a difference of squares, is split so that it cannot overflow.
-    const Tensor inner = divide_off_diagonal(left + right, gaps_between(s)) +
-                         divide_off_diagonal(left - right, unsqueeze(s, -2) + unsqueeze(s, -1));
-    Tensor sum = matmul(u, inner);
-    if (u.size(-2) > n) sum += over(u_gradient - matmul(u, within_span), unsqueeze(s, -2));
-    return matmul(sum, vh);
+  Tensor vh() const {
+    return record({"linalg::svd", {{"output", "vh"}}}, parts[2].alias(),
+                  wrt(a, [*this](const Tensor& g, const Tensor& right) {
+                    const Tensor inner = rotation_gradient(matmul(right, transposed(g)), s());
+                    return matmul(reduced(u()), matmul(transposed(inner), right));
+                  }));
+  }
+
+  Tensor reduced(const Tensor& left) const { return slice(left, -1, 0, a.size(-1)); }
+
+  // The usual divisor, a difference of squares, is split so that it cannot overflow.
+  static Tensor rotation_gradient(const Tensor& projected, const Tensor& values) {
+    const Tensor rotation = minus_transposed(projected) / 2;
+    return divide_off_diagonal(rotation, gaps_between(values)) +
+           divide_off_diagonal(rotation, unsqueeze(values, -2) + unsqueeze(values, -1));
   }
 
   Tensor a;
@@ -162,8 +167,7 @@ Svd svd(const Tensor& a, Flag full_matrices) {
     return {contiguous(transposed(uh)), s, contiguous(transposed(v))};
   }
   const SvdOps ops{a, kernels::svd(a, full_matrices)};
-  const std::vector<Tensor> u_and_vh = ops.vectors();
-  return {u_and_vh[0], ops.values(), u_and_vh[1]};
+  return {ops.u(), ops.s(), ops.vh()};
 }
 
 }  // namespace tapegrad::linalg
