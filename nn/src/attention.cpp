@@ -71,20 +71,23 @@ MultiheadAttention::MultiheadAttention(Integer embed_dim, Integer num_heads,
   }
 }
 
-Tensor MultiheadAttention::operator()(const Tensor& query, const Tensor& key, const Tensor& value,
-                                      const AttentionMasks& masks) const {
+Tensor MultiheadAttention::attend(const Tensor& query, const Tensor& key, const Tensor& value,
+                                  const AttentionMasks& masks, KVCache* cache) const {
   return naming_errors(*this, [&] {
     check_input(0, query, query);
     check_input(1, key, query);
     check_input(2, value, query);
-    const AttentionOptions options{.attn_mask = merge(masks, query, key),
+    const int axis = length_axis(query);
+    const int64_t length = key.size(axis) + (cache != nullptr ? cache->length() : 0);
+    const AttentionOptions options{.attn_mask = merge(masks, query, length),
                                    .dropout_p = is_training() ? options_.dropout : 0,
                                    .is_causal = masks.is_causal};
-    const int axis = length_axis(query);
     Tensor heads;
     if (key.is(query) && value.is(query)) {
-      const Tensor projected = linear(query, in_proj_weight, in_proj_bias);
-      heads = packed_attention(split_heads(projected, axis, 3, heads_), options);
+      const Tensor qkv = split_heads(linear(query, in_proj_weight, in_proj_bias), axis, 3, heads_);
+      heads = cache != nullptr
+                  ? cache->attend(select(qkv, 0, 0), select(qkv, 0, 1), select(qkv, 0, 2), options)
+                  : packed_attention(qkv, options);
     } else {
       const Tensor queries = project(0, query), keys = project(1, key), values = project(2, value);
       heads = scaled_dot_product_attention(queries, keys, values, options);
@@ -99,8 +102,10 @@ Tensor MultiheadAttention::weights(const Tensor& query, const Tensor& key,
     check_input(0, query, query);
     check_input(1, key, query);
     const Tensor queries = project(0, query), keys = project(1, key);
-    const Tensor result = attention_weights(
-        queries, keys, {.attn_mask = merge(masks, query, key), .is_causal = masks.is_causal});
+    const Tensor result =
+        attention_weights(queries, keys,
+                          {.attn_mask = merge(masks, query, key.size(length_axis(key))),
+                           .is_causal = masks.is_causal});
     return query.dim() == 3 ? result : squeeze(result, 0);
   });
 }
@@ -139,9 +144,9 @@ void MultiheadAttention::check_input(int part, const Tensor& x, const Tensor& qu
 }
 
 Tensor MultiheadAttention::merge(const AttentionMasks& masks, const Tensor& query,
-                                 const Tensor& key) const {
+                                 int64_t keys) const {
   const int64_t batch = batch_size(query);
-  const int64_t queries = query.size(length_axis(query)), keys = key.size(length_axis(key));
+  const int64_t queries = query.size(length_axis(query));
   Tensor merged;
   if (const Tensor& mask = masks.attn_mask; mask.defined()) {
     const Shape shared{queries, keys}, separate{batch * heads_, queries, keys};

@@ -1,4 +1,5 @@
 #include <tapegrad/autograd/ops/batch_group_norm.hpp>
+#include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/nn/batch_group_norm.hpp>
 #include <tapegrad/tensor/create.hpp>
@@ -82,6 +83,16 @@ Tensor GroupNorm::forward(const Tensor& x) const {
 void GroupNorm::visit(Visitor& v) {
   v("weight", weight);
   v("bias", bias);
+}
+
+Tensor InstanceNorm::forward(const Tensor& x) const {
+  const int64_t batch_axes = x.dim() - 1 - spatial_axes_;
+  if ((batch_axes != 0 && batch_axes != 1) || x.size(batch_axes) != channels_ ||
+      x.shape().subrange(batch_axes + 1, x.dim()).numel() < 2) {
+    fail("instance_norm", "input {} must be [N, {}, {}], with several values in each channel",
+         x.shape(), channels_, spatial_axes_ == 1 ? "L" : "H, W");
+  }
+  return batch_axes == 1 ? GroupNorm::forward(x) : squeeze(GroupNorm::forward(unsqueeze(x, 0)), 0);
 }
 
 }  // namespace tapegrad::nn

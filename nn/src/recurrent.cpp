@@ -9,6 +9,15 @@
 #include "naming_errors.hpp"
 
 namespace tapegrad::nn {
+namespace {
+
+template <Nonlinearity nonlinearity>
+SequenceResult rnn_with(const Tensor& x, const RecurrentWeights& weights,
+                        const SequenceOptions& options) {
+  return rnn_sequence(x, weights, options, nonlinearity);
+}
+
+}  // namespace
 
 Recurrent::Recurrent(Kind kind, int64_t input_size, int64_t hidden_size,
                      const RecurrentOptions& options)
@@ -20,7 +29,7 @@ Recurrent::Recurrent(Kind kind, int64_t input_size, int64_t hidden_size,
   if (!(options.dropout >= 0 && options.dropout <= 1)) {
     fail(name(), "dropout must be between 0 and 1, not {}", options.dropout);
   }
-  const int64_t gates = Shape{kind == Kind::lstm ? 4 : 3, hidden_size}.numel();
+  const int64_t gates = Shape{kind.gates, hidden_size}.numel();
   const auto uniform = [&](const Shape& shape) { return uniform_parameter(shape, hidden_size); };
   const auto bias = [&] { return options.bias ? uniform({gates}) : Tensor(); };
   for (int64_t layer = 0; layer < options.num_layers; ++layer) {
@@ -71,7 +80,6 @@ SequenceResult Recurrent::run(const Tensor& x, const SequenceOptions& given) con
 }
 
 SequenceResult Recurrent::run_layers(const Tensor& x, const SequenceOptions& given) const {
-  const auto sequence = kind_ == Kind::lstm ? lstm_sequence : gru_sequence;
   Tensor y = x;
   std::vector<Tensor> last_h, last_c;
   for (size_t first = 0; first < weights.size(); first += directions()) {
@@ -80,14 +88,14 @@ SequenceResult Recurrent::run_layers(const Tensor& x, const SequenceOptions& giv
     for (size_t i = first; i < first + directions(); ++i) {
       const auto own = [i](const Tensor& all) { return all.defined() ? select(all, 0, i) : all; };
       const SequenceResult result =
-          sequence(y, weights[i], {own(given.h), own(given.c), given.lengths, i > first});
+          kind_.sequence(y, weights[i], {own(given.h), own(given.c), given.lengths, i > first});
       outputs.push_back(result.output);
       last_h.push_back(result.h);
       last_c.push_back(result.c);
     }
     y = outputs.size() == 1 ? outputs[0] : cat(outputs, 2);
   }
-  return {y, stack(last_h), kind_ == Kind::lstm ? stack(last_c) : Tensor()};
+  return {y, stack(last_h), last_c[0].defined() ? stack(last_c) : Tensor()};
 }
 
 LSTM::Result LSTM::operator()(const Tensor& x, const State& state, const Tensor& lengths) const {
@@ -96,6 +104,18 @@ LSTM::Result LSTM::operator()(const Tensor& x, const State& state, const Tensor&
 }
 
 GRU::Result GRU::operator()(const Tensor& x, const Tensor& state, const Tensor& lengths) const {
+  const SequenceResult result = run(x, {.h = state, .lengths = lengths});
+  return {result.output, result.h};
+}
+
+RNN::RNN(Integer input_size, Integer hidden_size, const RNNOptions& o)
+    : Recurrent({"RNN", 1,
+                 o.nonlinearity == Nonlinearity::tanh ? rnn_with<Nonlinearity::tanh>
+                                                      : rnn_with<Nonlinearity::relu>},
+                input_size, hidden_size,
+                {o.num_layers, o.bias, o.batch_first, o.dropout, o.bidirectional}) {}
+
+RNN::Result RNN::operator()(const Tensor& x, const Tensor& state, const Tensor& lengths) const {
   const SequenceResult result = run(x, {.h = state, .lengths = lengths});
   return {result.output, result.h};
 }

@@ -29,6 +29,7 @@
 #include <tapegrad/autograd/ops/rearrange.hpp>
 #include <tapegrad/autograd/ops/recurrent.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/autograd/ops/rotary.hpp>
 #include <tapegrad/autograd/ops/similarity.hpp>
 #include <tapegrad/autograd/ops/sparse.hpp>
 #include <tapegrad/autograd/ops/views.hpp>

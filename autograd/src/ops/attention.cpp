@@ -107,10 +107,37 @@ Tensor empty_mask_gradient(const Attention& a, const Backward& backward) {
   return uninitialized_rows_like(a.query, a.key.size(-2));
 }
 
+// Splits the heads into [groups, heads in a group], so that keys and values broadcast over a group.
+Tensor in_groups(const Tensor& query, const Tensor& key, const Tensor& value,
+                 AttentionOptions options, const auto& attend) {
+  if (std::min({query.dim(), key.dim(), value.dim()}) < 3 || key.size(-3) != value.size(-3) ||
+      key.size(-3) == 0 || query.size(-3) % key.size(-3) != 0) {
+    fail(op,
+         "with enable_gqa, key {} and value {} need one number of heads (axis -3), which "
+         "divides that of query {}",
+         key.shape(), value.shape(), query.shape());
+  }
+  const int64_t heads = query.size(-3), groups = key.size(-3);
+  const auto grouped = [&](const Tensor& x) {
+    if (!x.defined() || x.dim() < 3) return x;
+    if (x.size(-3) == 1) return unsqueeze(x, -3);
+    if (x.size(-3) != heads) fail(op, "mask {} must have 1 or {} heads", x.shape(), heads);
+    Shape stack = x.shape().subrange(0, x.dim() - 3);
+    stack.push_back(groups);
+    stack.push_back(heads / groups);
+    return reshape(x, stack_of_matrices(stack, x.size(-2), x.size(-1)));
+  };
+  options.attn_mask = grouped(options.attn_mask);
+  options.enable_gqa = false;
+  return flatten(attend(grouped(query), unsqueeze(key, -3), unsqueeze(value, -3), options), -4, -3);
+}
+
 }  // namespace
 
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                     const AttentionOptions& options) {
+  if (options.enable_gqa)
+    return in_groups(query, key, value, options, scaled_dot_product_attention);
   const Attention a = describe(query, key, value, options);
   return record_fused(
       {op, attributes_of(a)}, kernels::attention(a), {a.query, a.key, a.value, a.mask},
@@ -141,7 +168,16 @@ Tensor packed_attention(const Tensor& qkv, const AttentionOptions& options) {
 }
 
 Tensor attention_weights(const Tensor& query, const Tensor& key, const AttentionOptions& options) {
-  return weights_of(describe(query, key, key, options));
+  const auto weights = [](const auto&... arguments) { return weights_of(describe(arguments...)); };
+  return options.enable_gqa ? in_groups(query, key, key, options, weights)
+                            : weights(query, key, key, options);
+}
+
+Tensor causal_lower_right(Integer queries, Integer keys) {
+  const int64_t rows = queries, columns = keys;
+  if (rows < 0 || columns < 0)
+    fail("causal_lower_right", "sizes {} and {} must not be negative", rows, columns);
+  return arange(columns) <= unsqueeze(arange(columns - rows, columns), 1);
 }
 
 }  // namespace tapegrad

@@ -20,8 +20,6 @@ namespace {
 using kernels::Cell;
 using kernels::Recurrence;
 
-std::string_view name(Cell cell) { return cell == Cell::lstm ? "lstm" : "gru"; }
-
 struct State {
   Tensor h, c;
 };
@@ -38,9 +36,26 @@ State gru_step(const State& state, const Tensor& from_input, const Tensor& from_
   return {fresh + sigmoid(x[1] + h[1]) * (state.h - fresh), {}};
 }
 
+State tanh_step(const State& /*state*/, const Tensor& from_input, const Tensor& from_hidden) {
+  return {tanh(from_input + from_hidden), {}};
+}
+
+State relu_step(const State& /*state*/, const Tensor& from_input, const Tensor& from_hidden) {
+  return {relu(from_input + from_hidden), {}};
+}
+
+using Step = State (*)(const State&, const Tensor&, const Tensor&);
+
+struct CellKind {
+  std::string_view name;
+  Step step;
+  std::optional<Cell> kernel{};  // without one, the layer runs as plain ops
+
+  int64_t gates() const { return kernel ? kernels::gate_count(*kernel) : 1; }
+};
+
 // The h of every step, the last h, and an LSTM's last c, in plain ops.
-std::vector<Tensor> definition(const Recurrence& layer) {
-  const auto step = layer.cell == Cell::lstm ? lstm_step : gru_step;
+std::vector<Tensor> definition(Step step, const Recurrence& layer) {
   State state{layer.h, layer.c};
   std::vector<Tensor> states{state.h};
   for (const Tensor& from_input : unbind(linear(layer.x, layer.weight_ih, layer.bias_ih))) {
@@ -76,25 +91,26 @@ std::vector<Tensor> gradients_of(const Recurrence& layer, const kernels::Recurre
   return {x, g.h, g.c, weight_ih, weight_hh, bias_ih, bias_hh, {}};
 }
 
-std::vector<Tensor> unroll(const Recurrence& layer) {
+std::vector<Tensor> unroll(const CellKind& kind, const Recurrence& layer) {
+  if (!kind.kernel) return definition(kind.step, layer);
   const kernels::RecurrenceTrace trace = kernels::recurrence(layer);
   std::vector<Tensor> outputs{kernels::slice(trace.states, 0, 1, trace.states.size(0)),
                               kernels::select(trace.states, 0, -1)};
   if (layer.cell == Cell::lstm)
     outputs.push_back(kernels::clone(kernels::select(trace.memory, 0, -1)));
   return record_fused(
-      name(layer.cell), std::move(outputs),
+      kind.name, std::move(outputs),
       {layer.x, layer.h, layer.c, layer.weight_ih, layer.weight_hh, layer.bias_ih, layer.bias_hh,
        layer.active},
       [layer, trace](const Backward& backward) { return gradients_of(layer, trace, backward); },
-      [cell = layer.cell](const std::vector<Tensor>& in) {
-        return definition({cell, in[0], in[1], in[2], in[3], in[4], in[5], in[6], in[7]});
+      [step = kind.step, cell = layer.cell](const std::vector<Tensor>& in) {
+        return definition(step, {cell, in[0], in[1], in[2], in[3], in[4], in[5], in[6], in[7]});
       });
 }
 
-void check_arguments(Cell cell, const Tensor& x, const RecurrentWeights& weights,
+void check_arguments(const CellKind& kind, const Tensor& x, const RecurrentWeights& weights,
                      const SequenceOptions& options) {
-  const std::string_view op = name(cell);
+  const std::string_view op = kind.name;
   require_floating(op, x);
   if (x.dim() != 3 || weights.weight_ih.dim() != 2 || x.size(2) != weights.weight_ih.size(1)) {
     fail(op, "input {}, as [steps, batch, features], does not match weight_ih {}", x.shape(),
@@ -103,13 +119,13 @@ void check_arguments(Cell cell, const Tensor& x, const RecurrentWeights& weights
   if (weights.weight_hh.dim() != 2 || weights.weight_hh.numel() == 0) {
     fail(op, "weight_hh {} must be a matrix with elements", weights.weight_hh.shape());
   }
-  if (cell == Cell::gru && options.c.defined()) fail(op, "a GRU has no state c");
+  if (kind.kernel != Cell::lstm && options.c.defined()) fail(op, "only an LSTM has a state c");
   const auto expect = [&](std::string_view what, const Tensor& given, const Shape& shape) {
     if (!given.defined()) return;
     require_same_dtype(op, x, given);
     if (given.shape() != shape) fail(op, "{} {} must be {}", what, given.shape(), shape);
   };
-  const int64_t width = weights.weight_hh.size(1), gates = kernels::gate_count(cell) * width;
+  const int64_t width = weights.weight_hh.size(1), gates = kind.gates() * width;
   expect("weight_hh", weights.weight_hh, {gates, width});
   expect("weight_ih", weights.weight_ih, {gates, x.size(2)});
   expect("bias_ih", weights.bias_ih, {gates});
@@ -132,11 +148,11 @@ Tensor within_lengths(std::string_view op, const Tensor& x, const Tensor& length
 }
 
 // Inactive steps carry the state, so a reversed sequence can simply begin with its padding.
-SequenceResult run(Cell cell, const Tensor& x, const RecurrentWeights& weights,
+SequenceResult run(const CellKind& kind, const Tensor& x, const RecurrentWeights& weights,
                    const SequenceOptions& options) {
-  check_arguments(cell, x, weights, options);
-  const bool is_lstm = cell == Cell::lstm;
-  const Tensor active = within_lengths(name(cell), x, options.lengths);
+  check_arguments(kind, x, weights, options);
+  const bool is_lstm = kind.kernel == Cell::lstm;
+  const Tensor active = within_lengths(kind.name, x, options.lengths);
   const auto zero_padding = [&](const Tensor& y) {
     return active.defined() ? where(unsqueeze(active, 2), y, 0) : y;
   };
@@ -146,10 +162,10 @@ SequenceResult run(Cell cell, const Tensor& x, const RecurrentWeights& weights,
   const auto or_zeros = [&](const Tensor& state) {
     return state.defined() ? state : zeros({x.size(1), weights.weight_hh.size(1)}, x.dtype());
   };
-  const std::vector<Tensor> outputs =
-      unroll({cell, contiguous(directed(zero_padding(x))), or_zeros(options.h),
-              is_lstm ? or_zeros(options.c) : Tensor(), weights.weight_ih, weights.weight_hh,
-              weights.bias_ih, weights.bias_hh, directed(active)});
+  const std::vector<Tensor> outputs = unroll(
+      kind, {is_lstm ? Cell::lstm : Cell::gru, contiguous(directed(zero_padding(x))),
+             or_zeros(options.h), is_lstm ? or_zeros(options.c) : Tensor(), weights.weight_ih,
+             weights.weight_hh, weights.bias_ih, weights.bias_hh, directed(active)});
   return {zero_padding(directed(outputs[0])), outputs[1], is_lstm ? outputs[2] : Tensor()};
 }
 
@@ -157,12 +173,18 @@ SequenceResult run(Cell cell, const Tensor& x, const RecurrentWeights& weights,
 
 SequenceResult lstm_sequence(const Tensor& x, const RecurrentWeights& weights,
                              const SequenceOptions& options) {
-  return run(Cell::lstm, x, weights, options);
+  return run({"lstm", lstm_step, Cell::lstm}, x, weights, options);
 }
 
 SequenceResult gru_sequence(const Tensor& x, const RecurrentWeights& weights,
                             const SequenceOptions& options) {
-  return run(Cell::gru, x, weights, options);
+  return run({"gru", gru_step, Cell::gru}, x, weights, options);
+}
+
+SequenceResult rnn_sequence(const Tensor& x, const RecurrentWeights& weights,
+                            const SequenceOptions& options, Nonlinearity nonlinearity) {
+  return run({"rnn", nonlinearity == Nonlinearity::tanh ? tanh_step : relu_step}, x, weights,
+             options);
 }
 
 }  // namespace tapegrad

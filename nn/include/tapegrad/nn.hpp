@@ -8,6 +8,7 @@
 #include <tapegrad/nn/conv.hpp>
 #include <tapegrad/nn/embedding.hpp>
 #include <tapegrad/nn/init.hpp>
+#include <tapegrad/nn/kv_cache.hpp>
 #include <tapegrad/nn/layer_norm.hpp>
 #include <tapegrad/nn/linear.hpp>
 #include <tapegrad/nn/module.hpp>
@@ -18,4 +19,5 @@
 #include <tapegrad/nn/sequential.hpp>
 #include <tapegrad/nn/summary.hpp>
 #include <tapegrad/nn/transformer.hpp>
+#include <tapegrad/nn/transformer_stacks.hpp>
 #include <tapegrad/nn/walk.hpp>

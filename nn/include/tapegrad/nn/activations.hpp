@@ -4,17 +4,29 @@
 #include <tapegrad/autograd/ops/views.hpp>
 #include <tapegrad/nn/module.hpp>
 
-// Ops without parameters as layers, for use in a Sequential.
+// Activations and other simple ops as layers, for use in a Sequential.
 namespace tapegrad::nn {
 
 struct ReLU : StatelessLayer {
   Tensor forward(const Tensor& x) const override { return relu(x); }
 };
 
+struct ReLU6 : StatelessLayer {
+  Tensor forward(const Tensor& x) const override { return relu6(x); }
+};
+
 struct LeakyReLU : StatelessLayer {
   explicit LeakyReLU(double negative_slope = 0.01) : negative_slope(negative_slope) {}
   Tensor forward(const Tensor& x) const override { return leaky_relu(x, negative_slope); }
   double negative_slope;
+};
+
+/// LeakyReLU with a slope that is learned: one in all, or one for each channel (axis 1).
+struct PReLU : Layer {
+  explicit PReLU(Integer num_parameters = 1, double init = 0.25);
+  Tensor forward(const Tensor& x) const override { return prelu(x, weight); }
+  void visit(Visitor& v) override { v("weight", weight); }
+  Tensor weight;
 };
 
 struct ELU : StatelessLayer {
@@ -32,6 +44,18 @@ struct GELU : StatelessLayer {
 
 struct SiLU : StatelessLayer {
   Tensor forward(const Tensor& x) const override { return silu(x); }
+};
+
+struct Mish : StatelessLayer {
+  Tensor forward(const Tensor& x) const override { return mish(x); }
+};
+
+struct Hardswish : StatelessLayer {
+  Tensor forward(const Tensor& x) const override { return hardswish(x); }
+};
+
+struct Hardsigmoid : StatelessLayer {
+  Tensor forward(const Tensor& x) const override { return hardsigmoid(x); }
 };
 
 struct Softplus : StatelessLayer {
@@ -68,6 +92,13 @@ struct Sigmoid : StatelessLayer {
 struct Dropout : StatelessLayer {
   explicit Dropout(double p = 0.5) : p(p) {}
   Tensor forward(const Tensor& x) const override { return dropout(x, p, is_training()); }
+  double p;
+};
+
+/// The same for whole channels of [N, C, H, W] or [N, C, L].
+struct Dropout2d : StatelessLayer {
+  explicit Dropout2d(double p = 0.5) : p(p) {}
+  Tensor forward(const Tensor& x) const override;
   double p;
 };
 

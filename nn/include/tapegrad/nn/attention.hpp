@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/nn/kv_cache.hpp>
 #include <tapegrad/nn/linear.hpp>
 
 #include <optional>
@@ -32,11 +33,14 @@ class MultiheadAttention : public Layer {
   /// Self-attention.
   Tensor forward(const Tensor& x) const override { return (*this)(x, x, x); }
   using Layer::operator();
-  Tensor operator()(const Tensor& x, const AttentionMasks& masks) const {
-    return (*this)(x, x, x, masks);
+  /// With a cache, `x` continues the sequences of the earlier calls, and S counts their keys too.
+  Tensor operator()(const Tensor& x, const AttentionMasks& masks, KVCache* cache = nullptr) const {
+    return attend(x, x, x, masks, cache);
   }
   Tensor operator()(const Tensor& query, const Tensor& key, const Tensor& value,
-                    const AttentionMasks& masks = {}) const;
+                    const AttentionMasks& masks = {}) const {
+    return attend(query, key, value, masks, nullptr);
+  }
 
   /// Each head's weights before dropout: [N, heads, L, S], or [heads, L, S] for one sequence.
   Tensor weights(const Tensor& query, const Tensor& key, const AttentionMasks& masks = {}) const;
@@ -49,11 +53,13 @@ class MultiheadAttention : public Layer {
   Linear out_proj;
 
  private:
+  Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
+                const AttentionMasks& masks, KVCache* cache) const;
   /// The query, key or value (`part` 0, 1 or 2) as [N, heads, length, E / heads].
   Tensor project(int part, const Tensor& x) const;
   void check_input(int part, const Tensor& x, const Tensor& query) const;
   /// The masks as one that is added to the scores [N, heads, L, S], or undefined.
-  Tensor merge(const AttentionMasks& masks, const Tensor& query, const Tensor& key) const;
+  Tensor merge(const AttentionMasks& masks, const Tensor& query, int64_t keys) const;
   int length_axis(const Tensor& x) const { return x.dim() == 3 && options_.batch_first ? 1 : 0; }
   int64_t batch_size(const Tensor& x) const {
     return x.dim() == 3 ? x.size(1 - length_axis(x)) : 1;

@@ -67,4 +67,37 @@ class GroupNorm : public Layer {
   double eps_;
 };
 
+struct InstanceNormOptions {
+  double eps = 1e-5;
+  bool affine = false;
+};
+
+/// Normalises each channel of each sample by itself. The input may lack its batch axis.
+class InstanceNorm : public GroupNorm {
+ public:
+  Tensor forward(const Tensor& x) const override;
+
+ protected:
+  InstanceNorm(int spatial_axes, int64_t channels, const InstanceNormOptions& options)
+      : GroupNorm(channels, channels, {options.eps, options.affine}),
+        spatial_axes_(spatial_axes),
+        channels_(channels) {}
+
+ private:
+  int spatial_axes_;
+  int64_t channels_;
+};
+
+/// For [N, C, L].
+struct InstanceNorm1d : InstanceNorm {
+  explicit InstanceNorm1d(Integer channels, const InstanceNormOptions& options = {})
+      : InstanceNorm(1, channels, options) {}
+};
+
+/// For [N, C, H, W].
+struct InstanceNorm2d : InstanceNorm {
+  explicit InstanceNorm2d(Integer channels, const InstanceNormOptions& options = {})
+      : InstanceNorm(2, channels, options) {}
+};
+
 }  // namespace tapegrad::nn

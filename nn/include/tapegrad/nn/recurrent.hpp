@@ -17,7 +17,16 @@ struct RecurrentOptions {
   bool bidirectional = false;
 };
 
-/// What LSTM and GRU share. Every parameter starts uniform within ±1/√H.
+struct RNNOptions {
+  int64_t num_layers = 1;
+  Nonlinearity nonlinearity = Nonlinearity::tanh;
+  bool bias = true;
+  bool batch_first = false;
+  double dropout = 0;
+  bool bidirectional = false;
+};
+
+/// What LSTM, GRU and RNN share. Every parameter starts uniform within ±1/√H.
 class Recurrent : public Module {
  public:
   void visit(Visitor& v) override;
@@ -26,12 +35,16 @@ class Recurrent : public Module {
   std::vector<RecurrentWeights> weights;
 
  protected:
-  enum class Kind { lstm, gru };
+  struct Kind {
+    std::string_view name;
+    int64_t gates;
+    SequenceResult (*sequence)(const Tensor&, const RecurrentWeights&, const SequenceOptions&);
+  };
   Recurrent(Kind kind, int64_t input_size, int64_t hidden_size, const RecurrentOptions& options);
   SequenceResult run(const Tensor& x, const SequenceOptions& given) const;
 
  private:
-  std::string_view name() const { return kind_ == Kind::lstm ? "LSTM" : "GRU"; }
+  std::string_view name() const { return kind_.name; }
   size_t directions() const { return options_.bidirectional ? 2 : 1; }
   void check_arguments(const Tensor& x, const SequenceOptions& given) const;
   /// With a batch axis, after that of time.
@@ -52,7 +65,7 @@ struct LSTM : Recurrent {
   };
 
   LSTM(Integer input_size, Integer hidden_size, const RecurrentOptions& options = {})
-      : Recurrent(Kind::lstm, input_size, hidden_size, options) {}
+      : Recurrent({"LSTM", 4, lstm_sequence}, input_size, hidden_size, options) {}
   Result operator()(const Tensor& x, const State& state = {}, const Tensor& lengths = {}) const;
 };
 
@@ -62,7 +75,14 @@ struct GRU : Recurrent {
   };
 
   GRU(Integer input_size, Integer hidden_size, const RecurrentOptions& options = {})
-      : Recurrent(Kind::gru, input_size, hidden_size, options) {}
+      : Recurrent({"GRU", 3, gru_sequence}, input_size, hidden_size, options) {}
+  Result operator()(const Tensor& x, const Tensor& state = {}, const Tensor& lengths = {}) const;
+};
+
+struct RNN : Recurrent {
+  using Result = GRU::Result;
+
+  RNN(Integer input_size, Integer hidden_size, const RNNOptions& options = {});
   Result operator()(const Tensor& x, const Tensor& state = {}, const Tensor& lengths = {}) const;
 };
 

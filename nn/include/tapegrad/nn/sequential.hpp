@@ -3,6 +3,7 @@
 #include <tapegrad/nn/clone.hpp>
 #include <tapegrad/nn/module.hpp>
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -11,11 +12,28 @@ namespace tapegrad::nn {
 template <class T>
 concept AnyLayer = std::derived_from<std::remove_cvref_t<T>, Layer>;
 
-/// Layers applied in turn, and named by position as in PyTorch: `0.weight`, `2.bias`.
+template <class T>
+concept PlainFunction = !AnyLayer<T> && std::is_invocable_r_v<Tensor, T&, const Tensor&>;
+
+template <class T>
+concept LayerOrFunction = AnyLayer<T> || PlainFunction<T>;
+
+/// A function as a layer. It has no parameters of its own.
+class Lambda : public StatelessLayer {
+ public:
+  template <PlainFunction Function>
+  explicit Lambda(Function function) : function_(std::move(function)) {}
+  Tensor forward(const Tensor& x) const override { return function_(x); }
+
+ private:
+  std::function<Tensor(const Tensor&)> function_;
+};
+
+/// Layers or functions applied in turn, and named by position as in PyTorch: `0.weight`, `2.bias`.
 class Sequential : public Layer {
  public:
   Sequential() = default;
-  template <AnyLayer First, AnyLayer... Rest>
+  template <LayerOrFunction First, LayerOrFunction... Rest>
   requires(sizeof...(Rest) > 0 || !std::same_as<std::remove_cvref_t<First>, Sequential>)
       Sequential(First&& first, Rest&&... rest) {
     add(std::forward<First>(first));
@@ -35,6 +53,11 @@ class Sequential : public Layer {
     Stored& placed = *stored;
     layers_.emplace_back(std::move(stored), &copy_as<Stored>);
     return placed;
+  }
+
+  template <PlainFunction Function>
+  Lambda& add(Function&& function) {
+    return add(Lambda(std::forward<Function>(function)));
   }
 
   size_t size() const { return layers_.size(); }

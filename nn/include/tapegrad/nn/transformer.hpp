@@ -27,13 +27,32 @@ class TransformerEncoderLayer : public Layer {
 
   Tensor forward(const Tensor& x) const override { return (*this)(x, {}); }
   using Layer::operator();
-  Tensor operator()(const Tensor& x, const AttentionMasks& masks) const;
+  Tensor operator()(const Tensor& x, const AttentionMasks& masks, KVCache* cache = nullptr) const;
 
   void visit(Visitor& v) override;
 
   MultiheadAttention self_attn;
   Linear linear1, linear2;
   LayerNorm norm1, norm2;
+
+ private:
+  TransformerOptions options_;
+};
+
+/// The same with attention to `memory`, an encoder's output, between the two.
+class TransformerDecoderLayer : public Module {
+ public:
+  TransformerDecoderLayer(Integer d_model, Integer nhead, const TransformerOptions& options = {});
+
+  /// `tgt_masks` and `cache` are for the self-attention, and `memory_masks` for the other.
+  Tensor operator()(const Tensor& tgt, const Tensor& memory, const AttentionMasks& tgt_masks = {},
+                    const AttentionMasks& memory_masks = {}, KVCache* cache = nullptr) const;
+
+  void visit(Visitor& v) override;
+
+  MultiheadAttention self_attn, multihead_attn;
+  Linear linear1, linear2;
+  LayerNorm norm1, norm2, norm3;
 
  private:
   TransformerOptions options_;
