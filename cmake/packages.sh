@@ -2,7 +2,7 @@
 build_packages=(g++ cmake ninja-build pkgconf catch2 libcli11-dev libcurl4-openssl-dev libeigen3-dev
   libexif-dev libfmt-dev libhwy-dev libspdlog-dev libssl-dev libstb-dev libtbb-dev
   nlohmann-json3-dev zlib1g-dev)
-test_packages=(libopenmpi-dev python3)
+test_packages=(libicu-dev libopenmpi-dev python3)
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
