@@ -58,7 +58,7 @@ TEST_CASE("from_blob reads const and strided memory, and writes only where it ma
   CHECK_THROWS_WITH(assign(windows, 0), mentions("overlap"));
   CHECK_THROWS_WITH(from_blob(mine.data(), {2, 2}, {1}), mentions("one for each axis"));
   CHECK_THROWS_WITH(from_blob(mine.data(), {2}, {-1}), mentions("none negative"));
-  CHECK_THROWS_WITH(from_blob(mine.data(), {3}, {INT64_MAX}), mentions("beyond any memory"));
+  CHECK_THROWS_WITH(from_blob(mine.data(), {3}, {INT64_MAX}), mentions("does not fit"));
 }
 
 TEST_CASE("of elements scattered to one place, the last wins and gets the gradient") {

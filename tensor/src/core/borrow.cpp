@@ -17,14 +17,12 @@ Tensor detail::borrow(const void* elements, const Shape& shape, const Strides& s
   // Elements are apart if each axis steps over all that the axes of smaller strides span.
   const Axes order = memory_order(result);
   bool may_overlap = false;
-  int64_t span = 1;
+  int64_t reach = 0;
   for (int i = order.size() - 1; i >= 0 && result.numel() != 0; --i) {
     const int64_t steps = shape[order[i]] - 1, stride = strides[order[i]];
     if (steps == 0) continue;
-    if (stride > (INT64_MAX / size_of(dtype) - span) / steps)
-      fail("from_blob", "strides {} of {} reach beyond any memory", strides, shape);
-    may_overlap = may_overlap || stride < span;
-    span += steps * stride;
+    may_overlap = may_overlap || stride <= reach;
+    reach += steps * stride;
   }
   if (is_const || may_overlap) result.storage().forbid_writes();
   return result;
