@@ -63,10 +63,12 @@ void ClassLabels::add(const std::string& label) {
 
 void ClassLabels::add(double label) { add(std::to_string(convert<int64_t>(label))); }
 
+Tensor ClassLabels::in_order_of_appearance() const { return tensor(numbers_); }
+
 Dataset ClassLabels::with_inputs(const Tensor& inputs, InputFormat format) const {
   warn_of_case_twins(names_);
   warn_of_lone_label(names_, numbers_);
-  return Dataset(inputs, tensor(numbers_), names_, std::move(format))
+  return Dataset(inputs, in_order_of_appearance(), names_, std::move(format))
       .with_classes(sorted_without_repeats(names_));
 }
 
@@ -87,7 +89,7 @@ ClassLabels labels_in(std::string_view op, const Tensor& numbers) {
 }
 
 Splits with_common_classes(std::string_view op, const Dataset& train, const Dataset& test) {
-  if (!test.empty() && test.input_shape() != train.input_shape()) {
+  if (!test.empty() && test.is_in_memory() && test.input_shape() != train.input_shape()) {
     fail(op, "training inputs are {}, but test inputs are {}", train.input_shape(),
          test.input_shape());
   }

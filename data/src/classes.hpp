@@ -19,6 +19,9 @@ class ClassLabels {
   int64_t size() const { return std::ssize(numbers_); }
   int64_t class_count() const { return std::ssize(names_); }
   bool first_label_is_unique() const { return std::ranges::count(numbers_, 0) == 1; }
+  /// The classes as they first appeared, and each label's place among them.
+  const ClassNames& names() const { return names_; }
+  Tensor in_order_of_appearance() const;
   /// Pairs the labels so far with their inputs.
   Dataset with_inputs(const Tensor& inputs, InputFormat format = {}) const;
 

@@ -16,15 +16,47 @@ namespace {
 constexpr std::string_view op = "Dataset";
 
 int64_t count_samples(const Batch& batch) {
-  if (!batch.inputs.defined() || !batch.targets.defined())
-    fail(op, "inputs and targets must both be given");
-  if (batch.inputs.dim() == 0 || batch.targets.dim() == 0 ||
-      batch.inputs.size(0) != batch.targets.size(0)) {
-    fail(op, "inputs {} and targets {} must have one entry for each sample along their first axis",
-         batch.inputs.shape(), batch.targets.shape());
+  if (!batch.inputs.defined()) fail(op, "the inputs must be given");
+  const auto check = [&](std::string_view name, const Tensor& x) {
+    if (batch.inputs.dim() > 0 && x.dim() > 0 && x.size(0) == batch.inputs.size(0)) return;
+    fail(op, "inputs {} and {} {} must have one entry for each sample along their first axis",
+         batch.inputs.shape(), name, x.shape());
+  };
+  if (batch.targets.defined()) check("targets", batch.targets);
+  for (const auto& [name, extra] : batch.extras) {
+    if (!extra.defined()) fail(op, "the extra \"{}\" is undefined", name);
+    if (&batch[name] != &extra) fail(op, "two extras are named \"{}\"", name);
+    check(name, extra);
   }
+  if (batch.inputs.dim() == 0) fail(op, "the inputs need a first axis that counts the samples");
   return batch.inputs.size(0);
 }
+
+/// `batch`, with `change` applied to each tensor that it has.
+template <class Change>
+Batch changed(Batch batch, const Change& change) {
+  if (batch.inputs.defined()) batch.inputs = change(batch.inputs);
+  if (batch.targets.defined()) batch.targets = change(batch.targets);
+  for (NamedTensor& extra : batch.extras) extra.tensor = change(extra.tensor);
+  return batch;
+}
+
+Batch rows_in(const Batch& whole, Dataset::Indices rows) {
+  return changed(whole, [&](const Tensor& x) { return kernels::take_rows(x, rows); });
+}
+
+/// While it lives, the random numbers of this thread come from `stream`.
+class SampleRandomness final : detail::RandomSource {
+ public:
+  explicit SampleRandomness(RandomStream stream) : stream_(stream) {}
+  RandomStream next() override { return stream_.fork(drawn_++); }
+
+ private:
+  RandomStream stream_;
+  uint64_t drawn_ = 0;
+  detail::ScopedValue<detail::RandomSource*> source_{detail::context.random, this};
+  detail::ScopedValue<const BatchShard*> no_shard_{detail::context.settings.shard, nullptr};
+};
 
 // Batches are copied out of it by kernels, which no gradient passes.
 Tensor packed_constant(const Tensor& x) {
@@ -43,21 +75,35 @@ Tensor packed_constant(const Tensor& x) {
   return kernels::contiguous(x);
 }
 
-Batch stack_samples(const std::function<Sample(int64_t)>& read, Dataset::Indices indices) {
+void put_in_batch(Batch& batch, int64_t place, const Sample& sample, int64_t index) {
+  const auto put = [&](Tensor& stack, const Tensor& item, std::string_view part) {
+    if (stack.defined() != item.defined())
+      fail(op, "sample {} and the others of its batch do not all have their {}", index, part);
+    if (!item.defined()) return;
+    put_in_stack(stack, place, item, fmt::format("sample {}'s {}", index, part));
+    stack = detail::computed_from(item, std::move(stack));
+  };
+  put(batch.inputs, sample.input, "input");
+  put(batch.targets, sample.target, "target");
+  if (sample.extras.size() != batch.extras.size()) {
+    fail(op, "sample {} has {} extras, but others have {}", index, sample.extras.size(),
+         batch.extras.size());
+  }
+  for (auto& [name, stack] : batch.extras) put(stack, sample[name], name);
+}
+
+Batch stack_samples(const std::function<Sample(int64_t)>& read, Dataset::Indices indices,
+                    std::span<const RandomStream> streams) {
   Batch batch;
   for (int64_t place = 0; place < std::ssize(indices); ++place) {
+    SampleRandomness randomness(streams[place]);
     const Sample sample = read(indices[place]);
-    if (!sample.input.defined() || !sample.target.defined())
-      fail(op, "sample {} lacks its input or its target", indices[place]);
+    if (!sample.input.defined()) fail(op, "sample {} lacks its input", indices[place]);
     if (place == 0) {
-      batch = {stack_for(std::ssize(indices), sample.input),
-               stack_for(std::ssize(indices), sample.target)};
+      batch = changed({sample.input, sample.target, sample.extras},
+                      [&](const Tensor& x) { return stack_for(std::ssize(indices), x); });
     }
-    const std::string name = fmt::format("sample {}", indices[place]);
-    put_in_stack(batch.inputs, place, sample.input, name + "'s input");
-    put_in_stack(batch.targets, place, sample.target, name + "'s target");
-    batch = {detail::computed_from(sample.input, std::move(batch.inputs)),
-             detail::computed_from(sample.target, std::move(batch.targets))};
+    put_in_batch(batch, place, sample, indices[place]);
   }
   return batch;
 }
@@ -76,6 +122,7 @@ std::vector<int64_t> places_among(const ClassNames& names, const ClassNames& all
 }
 
 Tensor renumbered(const Tensor& targets, const std::vector<int64_t>& places) {
+  if (!targets.defined()) return {};
   std::vector<int64_t> numbers = targets.to_vector<int64_t>();
   for (int64_t& number : numbers) {
     if (number < 0 || number >= std::ssize(places))
@@ -89,27 +136,41 @@ Tensor renumbered(const Tensor& targets, const std::vector<int64_t>& places) {
 }  // namespace
 
 Dataset::Dataset(const Tensor& inputs, const Tensor& targets, ClassNames class_names,
-                 InputFormat input_format)
-    : size_(count_samples({inputs, targets})),
-      whole_{packed_constant(inputs), packed_constant(targets)},
-      class_names_(std::move(class_names)),
-      input_format_(std::move(input_format)) {}
+                 InputFormat input_format) {
+  if (!inputs.defined() || !targets.defined()) fail(op, "inputs and targets must both be given");
+  *this = from_tensors({inputs, targets}, std::move(class_names));
+  input_format_ = std::move(input_format);
+}
+
+Dataset Dataset::from_tensors(const Batch& all, ClassNames class_names) {
+  Dataset dataset;
+  dataset.size_ = count_samples(all);
+  dataset.whole_ = changed(all, packed_constant);
+  dataset.class_names_ = std::move(class_names);
+  return dataset;
+}
 
 Dataset Dataset::from_samples(Integer size, std::function<Sample(int64_t)> read,
                               ClassNames class_names) {
   if (!read) fail(op, "the function that reads a sample is empty");
-  return from_batches(
-      size, [read = std::move(read)](Indices indices) { return stack_samples(read, indices); },
-      std::move(class_names));
+  return from_source(size, std::bind_front(stack_samples, std::move(read)), std::move(class_names));
 }
 
 Dataset Dataset::from_batches(Integer size, std::function<Batch(Indices)> read,
                               ClassNames class_names) {
-  if (size < 0) fail(op, "the size must not be negative, but is {}", int64_t{size});
   if (!read) fail(op, "the function that reads a batch is empty");
+  const auto source = [read = std::move(read)](Indices rows, auto streams) {
+    SampleRandomness randomness(streams[0]);
+    return read(rows);
+  };
+  return from_source(size, source, std::move(class_names));
+}
+
+Dataset Dataset::from_source(int64_t size, Source read, ClassNames class_names) {
+  if (size < 0) fail(op, "the size must not be negative, but is {}", size);
   Dataset dataset;
   dataset.size_ = size;
-  dataset.read_ = std::make_shared<const std::function<Batch(Indices)>>(std::move(read));
+  dataset.read_ = std::make_shared<const Source>(std::move(read));
   dataset.class_names_ = std::move(class_names);
   return dataset;
 }
@@ -129,24 +190,30 @@ std::vector<int64_t> Dataset::rows_of(Indices indices) const {
   return rows;
 }
 
-Batch Dataset::stored(Indices indices) const {
+Batch Dataset::stored(Indices indices, RandomStream random) const {
   if (indices.empty()) fail(op, "there are no samples to make a batch of");
   const std::vector<int64_t> rows = rows_of(indices);
-  if (!read_)
-    return {kernels::take_rows(whole_.inputs, rows), kernels::take_rows(whole_.targets, rows)};
-  Batch batch = (*read_)(rows);
+  if (!read_) return rows_in(whole_, rows);
+  std::vector<RandomStream> streams;
+  for (const int64_t index : indices) streams.push_back(random.fork(index));
+  Batch batch = (*read_)(rows, streams);
   if (const int64_t count = count_samples(batch); count != std::ssize(rows))
     fail(op, "{} samples were asked for, but the source gave {}", rows.size(), count);
   return batch;
 }
 
-Batch Dataset::batch(Indices indices) const {
-  if (!read_ && !indices.empty() && !empty() && whole_.inputs.dtype() == DType::u8) {
+Batch Dataset::batch(Indices indices, RandomStream random) const {
+  const auto has_pixels = [&](const Batch& batch) {
+    return bytes_are_pixels_ && batch.inputs.defined() && batch.inputs.dtype() == DType::u8;
+  };
+  if (!indices.empty() && has_pixels(whole_)) {
     const std::vector<int64_t> rows = rows_of(indices);
-    return {kernels::take_pixels(whole_.inputs, rows), kernels::take_rows(whole_.targets, rows)};
+    Batch batch = rows_in({.targets = whole_.targets, .extras = whole_.extras}, rows);
+    batch.inputs = kernels::take_pixels(whole_.inputs, rows);
+    return batch;
   }
-  Batch batch = stored(indices);
-  if (batch.inputs.dtype() == DType::u8)
+  Batch batch = stored(indices, random);
+  if (has_pixels(batch))
     batch.inputs = kernels::take_pixels(batch.inputs, index_range(0, std::ssize(indices)));
   return batch;
 }
@@ -155,12 +222,14 @@ Batch Dataset::all() const { return batch(index_range(0, size_)); }
 
 Tensor Dataset::targets() const {
   if (empty()) return zeros({0}, DType::i64);
-  if (!read_) return kernels::take_rows(whole_.targets, rows_of(index_range(0, size_)));
+  if (whole_.targets.defined())
+    return kernels::take_rows(whole_.targets, rows_of(index_range(0, size_)));
   constexpr int64_t samples_at_once = 64;
   Tensor targets;
   for (int64_t first = 0; first < size_; first += samples_at_once) {
     const int64_t end = std::min(size_, first + samples_at_once);
     const Tensor part = stored(index_range(first, end)).targets;
+    if (!part.defined()) return {};
     if (first == 0) targets = stack_for(size_, kernels::select(part, 0, 0));
     kernels::copy_into(kernels::slice(targets, 0, first, end), part);
   }
@@ -185,15 +254,42 @@ Dataset Dataset::with_classes(ClassNames names) const {
   const std::vector<int64_t> places = places_among(class_names_, names);
   Dataset result = *this;
   result.class_names_ = std::move(names);
-  if (read_) {
-    result.read_ =
-        std::make_shared<const std::function<Batch(Indices)>>([read = read_, places](Indices rows) {
-          const Batch batch = (*read)(rows);
-          return Batch{batch.inputs, renumbered(batch.targets, places)};
-        });
-  } else if (whole_.targets.defined()) {
-    result.whole_.targets = renumbered(whole_.targets, places);
-  }
+  result.whole_.targets = renumbered(whole_.targets, places);
+  if (!read_) return result;
+  result.read_ = std::make_shared<const Source>([read = read_, places](Indices rows, auto streams) {
+    Batch batch = (*read)(rows, streams);
+    batch.targets = renumbered(batch.targets, places);
+    return batch;
+  });
+  return result;
+}
+
+Dataset Dataset::with_raw_bytes() const {
+  Dataset result = *this;
+  result.bytes_are_pixels_ = false;
+  return result;
+}
+
+Dataset Dataset::map(std::function<Sample(Sample)> transform) const {
+  if (!transform) fail(op, "the function to map is empty");
+  const auto read = [source = *this, transform = std::move(transform)](int64_t index) {
+    const Batch one = changed(source.stored({&index, 1}, next_random_stream()),
+                              [](const Tensor& x) { return kernels::select(x, 0, 0); });
+    return transform({one.inputs, one.targets, one.extras});
+  };
+  Dataset result = from_samples(size_, read, class_names_);
+  result.input_format_ = input_format_;
+  result.bytes_are_pixels_ = bytes_are_pixels_;
+  return result;
+}
+
+Dataset Dataset::map_inputs(std::function<Tensor(const Tensor&)> transform) const {
+  if (!transform) fail(op, "the function to map is empty");
+  Dataset result = map([transform = std::move(transform)](Sample sample) {
+    sample.input = transform(sample.input);
+    return sample;
+  });
+  if (whole_.targets.defined()) result.whole_.targets = targets();
   return result;
 }
 

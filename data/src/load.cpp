@@ -51,6 +51,17 @@ Splits load_tables(const std::vector<Path>& tables, const CsvOptions& options) {
   }
 }
 
+// Nothing in a table says that it holds pixels, and a few columns often make a square by chance.
+Splits unless_tiny(Splits parts, const Path& path, const LoadOptions& options) {
+  constexpr int64_t smallest_image = 6 * 6;
+  const int64_t numbers = parts.train.first(1).all().inputs.numel();
+  if (numbers >= smallest_image || options.pixel_range || options.like.pixel_range) return parts;
+  fail(op,
+       "{} has only {} numbers a sample, which look like a table's and not like pixels; if they "
+       "are pixels, give their `pixel_range`",
+       path.string(), numbers);
+}
+
 Splits load_as_given(const Path& path, const LoadOptions& options) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
@@ -60,7 +71,7 @@ Splits load_as_given(const Path& path, const LoadOptions& options) {
     if (contains(plain_name(path), "ubyte"))
       fail(op, "{} is one IDX file; name the folder of images and labels", path.string());
     if (plain_name(path).ends_with(".npz")) return load_npz_images(path, pixels);
-    return {load_csv(path, csv_options(options)), {}};
+    return unless_tiny({load_csv(path, csv_options(options)), {}}, path, options);
   }
   if (const std::optional<Path> folder = find_idx_folder(path))
     return load_idx_folder(*folder, pixels);
@@ -72,20 +83,34 @@ Splits load_as_given(const Path& path, const LoadOptions& options) {
   std::erase_if(tables, [](const Path& file) {
     return !plain_name(file).ends_with(".csv") && !plain_name(file).ends_with(".tsv");
   });
-  if (!tables.empty()) return load_tables(tables, csv_options(options));
+  if (!tables.empty()) return unless_tiny(load_tables(tables, csv_options(options)), path, options);
   if (const auto arrays = only_one(files, [](const auto& name) { return name.ends_with(".npz"); }))
     return load_npz_images(*arrays, pixels);
   fail(op, "{} holds no IDX files, CSV or .npz file, or folders of images", path.string());
 }
 
+void check_test_fraction(double fraction) {
+  if (!(fraction >= 0 && fraction < 1))
+    fail(op, "test_fraction must be at least 0 and below 1, not {}", fraction);
+}
+
+Splits with_test_part(Splits given, double fraction, uint64_t seed) {
+  if (!given.test.empty() || fraction == 0) return given;
+  return split(given.train, fraction, seed);
+}
+
 }  // namespace
 
 Splits load(const Path& path, const LoadOptions& options) {
-  if (!(options.test_fraction >= 0 && options.test_fraction < 1))
-    fail(op, "test_fraction must be at least 0 and below 1, not {}", options.test_fraction);
-  Splits given = load_as_given(path, options);
-  if (!given.test.empty() || options.test_fraction == 0) return given;
-  return split(given.train, options.test_fraction, options.seed);
+  check_test_fraction(options.test_fraction);
+  return with_test_part(load_as_given(path, options), options.test_fraction, options.seed);
+}
+
+Splits load_image_folders(const Path& folder, const ImageFolderOptions& options) {
+  check_test_fraction(options.test_fraction);
+  const std::optional<Splits> given = load_class_folders(folder, std::nullopt);
+  if (!given) fail(op, "{} has no folders of images; it needs one for each class", folder.string());
+  return with_test_part(*given, options.test_fraction, options.seed);
 }
 
 }  // namespace tapegrad::data

@@ -14,9 +14,10 @@ int64_t batches_for(int64_t samples, int64_t batch_size) {
 }
 
 // A loader that needs no random numbers leaves the global generator as it is.
-uint64_t choose_seed(const LoaderOptions& options) {
+uint64_t choose_seed(const Dataset& dataset, const LoaderOptions& options) {
   if (options.seed) return *options.seed;
-  return options.shuffle || options.augment ? next_random_stream().bits(0) : 0;
+  const bool may_draw = options.shuffle || options.augment || !dataset.is_in_memory();
+  return may_draw ? next_random_stream().bits(0) : 0;
 }
 
 }  // namespace
@@ -64,9 +65,10 @@ class DataLoader::Epoch {
     const int64_t size = std::max<int64_t>(part.samples, 1);
     std::vector<int64_t> indices = index_range(first, first + size);
     if (options_.shuffle) std::copy_n(order_.begin() + first, size, indices.begin());
-    if (!options_.augment) return dataset_.batch(indices);
-    const Batch plain = dataset_.stored(indices);
-    return {augment(plain.inputs, *options_.augment, random_.fork(1), first), plain.targets};
+    if (!options_.augment) return dataset_.batch(indices, random_.fork(2));
+    Batch batch = dataset_.stored(indices, random_.fork(2));
+    batch.inputs = augment(batch.inputs, *options_.augment, random_.fork(1), first);
+    return batch;
   }
 
   Dataset dataset_;
@@ -80,7 +82,9 @@ class DataLoader::Epoch {
 };
 
 DataLoader::DataLoader(Dataset dataset, const LoaderOptions& options)
-    : dataset_(std::move(dataset)), options_(options), position_{.seed = choose_seed(options)} {
+    : dataset_(std::move(dataset)),
+      options_(options),
+      position_{.seed = choose_seed(dataset_, options)} {
   const int64_t batch_size = options.batch_size;
   if (batch_size < 1) fail(op, "batch_size must be at least 1, not {}", batch_size);
   if (options.workers < 0 || options.workers > max_workers)

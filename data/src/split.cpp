@@ -12,7 +12,8 @@ using Groups = std::map<int64_t, std::vector<int64_t>>;
 // The samples of each class in random order, or all in one group if targets are not classes.
 Groups shuffled_groups(const Dataset& samples, uint64_t seed) {
   const Tensor one_target = samples.first(1).targets();
-  const bool has_classes = one_target.dtype() == DType::i64 && one_target.dim() == 1;
+  const bool has_classes =
+      one_target.defined() && one_target.dtype() == DType::i64 && one_target.dim() == 1;
   const std::vector<int64_t> classes =
       has_classes ? samples.targets().to_vector<int64_t>() : std::vector<int64_t>();
   const Tensor order = randperm(samples.size(), RandomStream(seed));

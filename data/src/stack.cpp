@@ -15,8 +15,9 @@ Tensor stack_for(int64_t count, const Tensor& first) {
 void put_in_stack(const Tensor& stack, int64_t place, const Tensor& item, std::string_view name) {
   const Tensor entry = kernels::select(stack, 0, place);
   if (item.shape() != entry.shape() || item.dtype() != entry.dtype()) {
-    fail("Dataset", "{} is {} {}, but others are {} {}", name, item.dtype(), item.shape(),
-         entry.dtype(), entry.shape());
+    fail("Dataset",
+         "{} is {} {}, but others are {} {}; crop, pad or convert them alike, as with `map`", name,
+         item.dtype(), item.shape(), entry.dtype(), entry.shape());
   }
   kernels::copy_into(entry, item);
 }

@@ -108,9 +108,10 @@ TEST_CASE("EMNIST's images are turned upright, and QMNIST's labels are read") {
   check_samples(load(folder / "e", {.test_fraction = 0, .transposed = false}).train,
                 tensor({{0, 0.2, 0.4, 1}}), tensor({0}), {"7"});
   put_file(folder / "emnist-digits-train.csv", "7,0,51,102,255\n");
-  check_samples(
-      load(folder / "emnist-digits-train.csv", {.test_fraction = 0, .label_column = 0}).train,
-      tensor({{0, 0.4, 0.2, 1}}), tensor({0}), {"7"});
+  check_samples(load(folder / "emnist-digits-train.csv",
+                     {.test_fraction = 0, .label_column = 0, .pixel_range = PixelRange{}})
+                    .train,
+                tensor({{0, 0.4, 0.2, 1}}), tensor({0}), {"7"});
 
   put_file(folder / "q/qmnist-train-images-idx3-ubyte", images);
   put_file(folder / "q/qmnist-train-labels-idx2-int",

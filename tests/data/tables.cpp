@@ -77,13 +77,13 @@ TEST_CASE("a folder of CSV files") {
   put_file(folder / "train.csv", train);
   put_file(folder / "sample_submission.csv", "ImageId,Label\n1,0\n");
   put_file(folder / "test.csv", "a,b,c,d\n0,9,9,0\n");
-  const Splits unlabelled_test = load(folder.path());
+  const Splits unlabelled_test = load(folder.path(), {.pixel_range = PixelRange{}});
   CHECK(unlabelled_test.test_held_out);
   check_equal(tensor({unlabelled_test.train.size(), unlabelled_test.test.size()}), tensor({8, 2}));
 
   put_file(folder / "test.csv", "label,a,b,c,d\n1,0,9,9,0\n");
-  check_equal(load(folder.path()).test.targets(), tensor({1}));
-  CHECK(load(folder / "train.csv", {.test_fraction = 0}).test.empty());
+  check_equal(load(folder.path(), {.pixel_range = PixelRange{}}).test.targets(), tensor({1}));
+  CHECK(load(folder / "train.csv", {.test_fraction = 0, .pixel_range = PixelRange{}}).test.empty());
 }
 
 TEST_CASE("a test table's columns are matched to the training table's by name") {
@@ -92,23 +92,27 @@ TEST_CASE("a test table's columns are matched to the training table's by name") 
   put_file(folder / "test.csv",
            GENERATE("d,b,label,a,c\n255,51,1,0,102\n", "D;B;Label;A;C\n255;51;1;0;102\n",
                     "id,d,c,b,a,label\n7,255,102,51,0,1\n"));
-  check_samples(load(folder.path()).test, tensor({{0, 0.2, 0.4, 1}}), tensor({1}), {"0", "1"});
+  check_samples(load(folder.path(), {.pixel_range = PixelRange{}}).test, tensor({{0, 0.2, 0.4, 1}}),
+                tensor({1}), {"0", "1"});
   check_samples(load_csv_splits(folder / "train.csv", folder / "test.csv").test,
                 tensor({{0, 51, 102, 255}}), tensor({1}), {"0", "1"});
 
   put_file(folder / "test.csv", "d,b,label,a,e\n255,51,1,0,102\n");
-  CHECK_THROWS_WITH(load(folder.path()), mentions("no column is headed \"c\""));
+  CHECK_THROWS_WITH(load(folder.path(), {.pixel_range = PixelRange{}}),
+                    mentions("no column is headed \"c\""));
 }
 
 TEST_CASE("a test table's labels are under the training table's heading") {
   const TemporaryFolder folder;
   put_file(folder / "train.csv", "a,b,c,d,kind\n0,0,0,255,oak\n255,0,0,0,elm\n");
   put_file(folder / "test.csv", "a,b,c,d,kind,remarks\n0,0,51,0,oak,checked\n");
-  check_samples(load(folder.path()).test, tensor({{0, 0, 0.2, 0}}), tensor({1}), {"elm", "oak"});
+  check_samples(load(folder.path(), {.pixel_range = PixelRange{}}).test, tensor({{0, 0, 0.2, 0}}),
+                tensor({1}), {"elm", "oak"});
   put_file(folder / "test.csv", "a,b,c,d,remarks\n0,0,51,0,checked\n");
-  CHECK_THROWS_WITH(load(folder.path()), mentions("no column is headed \"kind\""));
+  CHECK_THROWS_WITH(load(folder.path(), {.pixel_range = PixelRange{}}),
+                    mentions("no column is headed \"kind\""));
   put_file(folder / "test.csv", "id,a,b,c,d\n1,0,0,51,0\n");
-  CHECK(load(folder.path(), {.test_fraction = 0}).test.empty());
+  CHECK(load(folder.path(), {.test_fraction = 0, .pixel_range = PixelRange{}}).test.empty());
 }
 
 TEST_CASE("the range of pixels comes from the data") {

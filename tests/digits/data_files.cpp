@@ -77,8 +77,10 @@ TEST_CASE("a table of measurements is not distorted as if it held images") {
   here.write("fractional.csv", fractional);
   here.write("whole.csv", whole);
   here.run("train --data fractional.csv").check_refused("table");
-  here.run("train --data whole.csv").check_refused("--augment none");
-  CHECK(here.result_of("train --data whole.csv --augment none --hidden 32")["test_accuracy"] == 1);
+  here.run("train --data whole.csv").check_refused("table");
+  const std::string as_pixels = "train --data whole.csv --pixel-range 0,255";
+  here.run(as_pixels).check_refused("--augment none");
+  CHECK(here.result_of(as_pixels + " --augment none --hidden 32")["test_accuracy"] == 1);
 }
 
 TEST_CASE("flags settle the layout of a file, and its run remembers them") {

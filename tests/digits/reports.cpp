@@ -108,7 +108,9 @@ TEST_CASE("compare writes its page, but not over another") {
     table += fmt::format("{},{},{},0,255\n", row % 2, 200 * (row % 2), row);
   }
   write_file(folder / "tiny.csv", table);
-  const CompareOptions options{.data = (folder / "tiny.csv").string(), .out = folder.path()};
+  const CompareOptions options{.data = (folder / "tiny.csv").string(),
+                               .file = {.pixel_range = tapegrad::data::PixelRange{}},
+                               .out = folder.path()};
 
   write_file(folder / "report.html", "precious");
   CHECK_THROWS_AS(compare(options), Error);

@@ -142,7 +142,7 @@ TEST_CASE("labels that look mistyped are named in a warning") {
     here.write("data/test.csv", rows + test_label + ",8,0,0,0\n");
     for (int i = 0; i < 10; ++i) rows += "cat,9,0,0,0\ndog,0,0,0,9\n";
     here.write("data/train.csv", rows + more_training_rows);
-    return here.succeed(quick + "--data data").err;
+    return here.succeed(quick + "--data data --pixel-range 0,255").err;
   };
   CHECK_THAT(log_of(" cat ,9,0,0,0\n", "cat"), !mentions("warning"));
   CHECK_THAT(log_of("Cat,9,0,0,0\nCat,9,0,0,0\n", "cat"), mentions(R"("cat" and "Cat")"));

@@ -17,12 +17,14 @@ double largest_safe(DType dtype) {
 
 struct Extreme {
   int64_t sample;
-  std::string_view part;
+  std::string part;
   double value;
 };
 
 std::optional<Extreme> extreme_in(const data::Batch& batch) {
-  for (const auto& [part, x] : {std::pair("input", batch.inputs), {"target", batch.targets}}) {
+  NamedTensors parts{{"input", batch.inputs}, {"target", batch.targets}};
+  parts.insert(parts.end(), batch.extras.begin(), batch.extras.end());
+  for (const auto& [part, x] : parts) {
     if (!x.defined() || !is_floating(x.dtype())) continue;
     // A layer multiplies its input by weights before anything squares it.
     const double limit = largest_safe(x.dtype()) / 1e4;

@@ -83,9 +83,15 @@ Scores evaluate(const nn::Module& /*model*/, const Step& step, EvaluationData sa
 }
 
 Tensor predict(const nn::Layer& model, EvaluationData samples) {
+  const auto forward = [&](const data::Batch& batch) { return model(batch.inputs); };
+  return predict(model, forward, std::move(samples));
+}
+
+Tensor predict(const nn::Module& /*model*/,
+               const std::function<Tensor(const data::Batch&)>& forward, EvaluationData samples) {
   std::vector<Tensor> outputs;
   for_each_batch(samples.loader, single_process(),
-                 [&](const data::Batch& batch) { outputs.push_back(model(batch.inputs)); });
+                 [&](const data::Batch& batch) { outputs.push_back(forward(batch)); });
   return cat(outputs);
 }
 

@@ -40,7 +40,7 @@ std::vector<int64_t> spread_indices(int64_t size, int64_t count) {
 }
 
 void add_bytes(uint32_t& digest, const Tensor& x) {
-  if (x.numel() == 0) return;
+  if (!x.defined() || x.numel() == 0) return;
   const Tensor packed = kernels::contiguous(x);
   digest = static_cast<uint32_t>(crc32_z(digest, static_cast<const Bytef*>(packed.address()),
                                          static_cast<size_t>(x.numel() * size_of(x.dtype()))));
@@ -53,8 +53,10 @@ SampleDigests digest_of(const data::Dataset& samples, int64_t count, size_t at_o
   for (size_t first = 0; first < indices.size(); first += at_once) {
     const data::Batch batch = samples.stored(
         std::span(indices).subspan(first, std::min(at_once, indices.size() - first)));
-    add_bytes(digests.inputs, batch.inputs);
-    add_bytes(digests.targets, batch.targets);
+    add_bytes(digests["inputs"], batch.inputs);
+    add_bytes(digests["targets"], batch.targets);
+    for (const auto& [name, extra] : batch.extras)
+      add_bytes(digests[fmt::format("values of \"{}\"", name)], extra);
   }
   return digests;
 }
@@ -99,10 +101,11 @@ SampleDigests digest_samples(const data::Dataset& samples) {
   if (samples.is_in_memory()) return digest_of(samples, samples.size(), 64);
   // One at a time, since the samples of such a set may be large, or differ in shape.
   constexpr int64_t most_read = 1024;
-  const SampleDigests first = digest_of(samples, most_read, 1);
-  const SampleDigests second = digest_of(samples, most_read, 1);
-  return {first.inputs == second.inputs ? first.inputs : 0,
-          first.targets == second.targets ? first.targets : 0};
+  SampleDigests digests = digest_of(samples, most_read, 1);
+  for (const auto& [name, again] : digest_of(samples, most_read, 1)) {
+    if (digests[name] != again) digests[name] = 0;
+  }
+  return digests;
 }
 
 std::vector<double> probe_losses(nn::Module& model, const Step& step,

@@ -4,13 +4,14 @@
 #include <tapegrad/optim/optimizer.hpp>
 #include <tapegrad/train/step.hpp>
 
+#include <map>
+
 // A few numbers that stand for what is too large to store, or is code. They are computed from a
 // fixed random state, and leave the random state and the model as they were.
 namespace tapegrad {
 
-struct SampleDigests {
-  uint32_t inputs = 0, targets = 0;
-};
+/// By what they cover: "inputs", "targets", and each extra.
+using SampleDigests = std::map<std::string, uint32_t>;
 
 /// Covers every sample of a set in memory. Of one that is read on demand it covers 1,024 at most,
 /// and gives 0 for what changes from one reading to the next.

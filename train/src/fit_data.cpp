@@ -20,9 +20,11 @@ bool ends_with_lone_sample(const data::DataLoader& loader) {
          loader.dataset().size() % loader.options().batch_size == 1;
 }
 
-data::Batch join(const data::Batch& first, const data::Batch& second) {
-  return {cat({first.inputs, second.inputs}),
-          first.targets.defined() ? cat({first.targets, second.targets}) : Tensor()};
+data::Batch join(data::Batch first, const data::Batch& second) {
+  first.inputs = cat({first.inputs, second.inputs});
+  if (first.targets.defined()) first.targets = cat({first.targets, second.targets});
+  for (auto& [name, extra] : first.extras) extra = cat({extra, second[name]});
+  return first;
 }
 
 }  // namespace

@@ -15,10 +15,8 @@ namespace {
 constexpr std::string_view digest_mark = "#";
 
 void add_samples(std::string_view set_name, const data::Dataset& samples, Facts& facts) {
-  const SampleDigests digests = digest_samples(samples);
-  facts[fmt::format("the {} inputs", set_name)] = fmt::format("{}{}", digest_mark, digests.inputs);
-  facts[fmt::format("the {} targets", set_name)] =
-      fmt::format("{}{}", digest_mark, digests.targets);
+  for (const auto& [part, digest] : digest_samples(samples))
+    facts[fmt::format("the {} {}", set_name, part)] = fmt::format("{}{}", digest_mark, digest);
 }
 
 std::string describe(const data::Augmentation& a) {
@@ -109,7 +107,7 @@ std::vector<std::string> changes_between(const RunIdentity& saved, const RunIden
     if (was == is || (saved.latest_facts.contains(name) && saved.latest_facts.at(name) == is)) {
       continue;
     }
-    changes.push_back(was.starts_with(digest_mark)
+    changes.push_back(was.starts_with(digest_mark) || is.starts_with(digest_mark)
                           ? name + " have changed"
                           : fmt::format("{} was {} and is now {}", name, was, is));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tapegrad/data/augment.hpp>
+#include <tapegrad/data/batch.hpp>
 #include <tapegrad/data/csv.hpp>
 #include <tapegrad/data/dataset.hpp>
 #include <tapegrad/data/handwriting.hpp>
@@ -8,4 +9,6 @@
 #include <tapegrad/data/load.hpp>
 #include <tapegrad/data/loader.hpp>
 #include <tapegrad/data/picture.hpp>
+#include <tapegrad/data/table.hpp>
+#include <tapegrad/data/transforms.hpp>
 #include <tapegrad/tensor.hpp>

@@ -1,5 +1,6 @@
 #include <tapegrad/data/load.hpp>
 #include <tapegrad/data/picture.hpp>
+#include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/kernels/views.hpp>
 #include <tapegrad/tensor/log.hpp>
 #include <tapegrad/tensor/threads.hpp>
@@ -74,9 +75,7 @@ std::optional<Path> find_part(const std::vector<Path>& folders,
   return std::nullopt;
 }
 
-}  // namespace
-
-Dataset load_pictures(const Path& folder, const PictureOptions& options) {
+Dataset read_classes(const Path& folder, const std::optional<PictureOptions>& options) {
   const std::vector<Path> classes = folders_of_images(folder);
   if (classes.empty())
     fail(op, "{} has no folders of images; it needs one for each class", folder.string());
@@ -101,10 +100,21 @@ Dataset load_pictures(const Path& folder, const PictureOptions& options) {
       labels.add(class_folder.filename().string());
     }
   }
-  return labels.with_inputs(read_inputs(files, options));
+  if (options) return labels.with_inputs(read_inputs(files, *options));
+  const Dataset file_numbers = labels.with_inputs(arange(labels.size()));
+  return file_numbers.map_inputs([files = std::move(files)](const Tensor& number) {
+    return kernels::expand(load_picture(files[number.item<int64_t>()]), {3, -1, -1});
+  });
 }
 
-std::optional<Splits> load_class_folders(const Path& folder, const PictureOptions& options) {
+}  // namespace
+
+Dataset load_pictures(const Path& folder, const PictureOptions& options) {
+  return read_classes(folder, options);
+}
+
+std::optional<Splits> load_class_folders(const Path& folder,
+                                         const std::optional<PictureOptions>& options) {
   const std::vector<Path> folders = folders_of_images(folder);
   if (folders.empty()) return std::nullopt;
   const std::optional<Path> train_folder = find_part(folders, {"train", "training"});
@@ -112,7 +122,7 @@ std::optional<Splits> load_class_folders(const Path& folder, const PictureOption
     // An archive often unpacks into one more folder.
     if (folders.size() == 1 && has_only_nested_images(folders[0]))
       return load_class_folders(folders[0], options);
-    return Splits{load_pictures(folder, options), {}};
+    return Splits{read_classes(folder, options), {}};
   }
   const std::initializer_list<std::string_view> test_names{"test", "testing", "val", "valid",
                                                            "validation"};
@@ -122,10 +132,10 @@ std::optional<Splits> load_class_folders(const Path& folder, const PictureOption
     fail(op, "{} could be the training part or a class; name it as the data, or rename it",
          train_folder->string());
   }
-  const Dataset train = load_pictures(*train_folder, options);
+  const Dataset train = read_classes(*train_folder, options);
   const std::optional<Path> test_folder = find_part(folders, test_names);
   if (!test_folder) return Splits{train, {}};
-  const Dataset test = load_pictures(*test_folder, options);
+  const Dataset test = read_classes(*test_folder, options);
   const ClassNames& known = train.class_names();
   if (std::ranges::find_first_of(known, test.class_names()) == known.end()) {
     fail(op, "{} has none of the classes of {}; name the latter alone as the data",

@@ -21,7 +21,9 @@ Tensor as_bytes(const Tensor& image) {
   return kernels::reshape(tensor(bytes), image.shape());
 }
 
-void check_size(std::string_view op, int64_t height, int64_t width) {
+}  // namespace
+
+void check_image_size(std::string_view op, int64_t height, int64_t width) {
   if (std::min(height, width) < 1 || std::max(height, width) > max_picture_side ||
       height * width > max_picture_pixels) {
     fail(op, "an image has from 1 to {} pixels, and at most {} a side, not {} x {}",
@@ -29,14 +31,12 @@ void check_size(std::string_view op, int64_t height, int64_t width) {
   }
 }
 
-}  // namespace
-
 void require_image(std::string_view op, const Tensor& image) {
   if (image.dtype() != DType::u8 || image.dim() != 3 ||
       (image.size(0) != 1 && image.size(0) != 3)) {
     fail(op, "an image is u8 [1 or 3, height, width], not {} {}", image.dtype(), image.shape());
   }
-  check_size(op, image.size(1), image.size(2));
+  check_image_size(op, image.size(1), image.size(2));
 }
 
 std::string encode_png(const Tensor& image) {
@@ -65,13 +65,19 @@ Tensor to_grey(const Tensor& image) {
 }
 
 Tensor resize(const Tensor& image, Integer height, Integer width) {
-  require_image("resize", image);
-  check_size("resize", height, width);
+  return resize_with("resize", Filter::area, image, height, width);
+}
+
+Tensor resize_with(std::string_view op, Filter filter, const Tensor& image, int64_t height,
+                   int64_t width) {
+  require_image(op, image);
+  check_image_size(op, height, width);
   if (image.size(1) == height && image.size(2) == width) return image;
   Tensor result = Tensor::uninitialized({image.size(0), height, width}, DType::u8);
   auto out = result.mutable_data<uint8_t>().begin();
   for (int64_t channel = 0; channel < image.size(0); ++channel) {
-    const Plane plane = resized(kernels::slice(image, 0, channel, channel + 1), height, width);
+    const Plane plane =
+        resized(kernels::slice(image, 0, channel, channel + 1), height, width, filter);
     out = std::ranges::transform(plane.values, out, nearest_byte).out;
   }
   return result;

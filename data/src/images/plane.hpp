@@ -6,6 +6,9 @@
 
 namespace tapegrad::data {
 
+/// How old pixels are weighed for a new one. The last two are Pillow's bilinear and bicubic.
+enum class Filter { area, triangle, cubic };
+
 /// One channel of an image, to work on.
 struct Plane {
   Plane() = default;
@@ -24,6 +27,6 @@ struct Plane {
 /// Averages where it shrinks, and is bilinear where it grows.
 Plane resized(const Plane& plane, int64_t height, int64_t width);
 /// The same from a tensor [1, height, width], whose range it keeps.
-Plane resized(const Tensor& channel, int64_t height, int64_t width);
+Plane resized(const Tensor& channel, int64_t height, int64_t width, Filter filter = Filter::area);
 
 }  // namespace tapegrad::data

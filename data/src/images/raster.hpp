@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "images/plane.hpp"
+
 namespace tapegrad::data {
 
 inline constexpr std::string_view image_op = "load_picture";
@@ -34,5 +36,10 @@ int exif_orientation(std::string_view bytes);
 
 /// Throws from `op` unless `image` is u8 [1 or 3, height, width], and not empty.
 void require_image(std::string_view op, const Tensor& image);
+/// Throws from `op` unless an image may have this size.
+void check_image_size(std::string_view op, int64_t height, int64_t width);
+
+Tensor resize_with(std::string_view op, Filter filter, const Tensor& image, int64_t height,
+                   int64_t width);
 
 }  // namespace tapegrad::data

@@ -16,6 +16,8 @@ Splits load_idx_folder(const Path& folder, PixelOptions options);
 Splits load_npz_images(const Path& file, PixelOptions options);
 
 /// A folder for each class, with or without train/ and test/. Nothing if there are no images.
-std::optional<Splits> load_class_folders(const Path& folder, const PictureOptions& options);
+/// Without `options`, the images are read on demand, in colour and at their own size.
+std::optional<Splits> load_class_folders(const Path& folder,
+                                         const std::optional<PictureOptions>& options);
 
 }  // namespace tapegrad::data

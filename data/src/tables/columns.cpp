@@ -9,14 +9,6 @@
 namespace tapegrad::data {
 namespace {
 
-size_t require_heading(const CsvLayout& layout, std::string_view name) {
-  if (const std::optional<size_t> column = find_heading(layout.headings, name)) return *column;
-  if (layout.headings.empty()) fail(csv_op, "it has no header to find the column \"{}\" in", name);
-  const auto shown = std::span(layout.headings).first(std::min<size_t>(layout.headings.size(), 12));
-  fail(csv_op, "no column is headed \"{}\"; the header starts {}", name,
-       fmt::format("{:.30}", fmt::join(shown, ", ")));
-}
-
 // An empty column, or the row names that pandas and R write first, under no heading.
 bool is_spare(const CsvLayout& layout, size_t column) {
   if (column < layout.headings.size() && !layout.headings[column].empty()) return false;
@@ -28,7 +20,7 @@ bool is_spare(const CsvLayout& layout, size_t column) {
 std::optional<size_t> given_label(const CsvLayout& layout, const CsvOptions& options) {
   if (!options.label.empty()) {
     if (options.label_column) fail(csv_op, "give either `label` or `label_column`, not both");
-    return require_heading(layout, options.label);
+    return require_heading(csv_op, layout.headings, options.label);
   }
   if (!options.label_column) return std::nullopt;
   const auto width = static_cast<int64_t>(layout.width);
@@ -132,13 +124,22 @@ std::optional<size_t> find_heading(const std::vector<std::string>& headings,
   return found - headings.begin();
 }
 
+size_t require_heading(std::string_view op, const std::vector<std::string>& headings,
+                       std::string_view name) {
+  if (const std::optional<size_t> column = find_heading(headings, name)) return *column;
+  if (headings.empty()) fail(op, "it has no header to find the column \"{}\" in", name);
+  const auto shown = std::span(headings).first(std::min<size_t>(headings.size(), 12));
+  fail(op, "no column is headed \"{}\"; the header starts {}", name,
+       fmt::format("{:.30}", fmt::join(shown, ", ")));
+}
+
 void choose_columns(CsvLayout& layout, const CsvOptions& options) {
   layout.label = given_label(layout, options);
   for (size_t column = 0; column < layout.width; ++column) {
     if (column != layout.label && !is_spare(layout, column)) layout.numbers.push_back(column);
   }
   for (const std::string& name : options.ignore)
-    std::erase(layout.numbers, require_heading(layout, name));
+    std::erase(layout.numbers, require_heading(csv_op, layout.headings, name));
   const int64_t columns = std::ssize(layout.numbers), side = std::llround(std::sqrt(columns));
   if (columns < (layout.label ? 1 : 2)) {
     fail(csv_op,

@@ -87,11 +87,7 @@ class TableBuilder {
 
   // What only the whole file can tell.
   void check_guesses() {
-    if (reader_.is_ambiguous()) {
-      fail(csv_op,
-           "numbers such as 1.234 or 1,234 could be fractions or thousands here; save the "
-           "file with commas between cells and no thousands separators");
-    }
+    if (reader_.is_ambiguous()) fail(csv_op, "{}", NumberReader::ambiguity);
     if (first_gap_ && word_labels_ == 0) {
       row_ = first_gap_->row;
       fail_at(first_gap_->column, fmt::format("the label is missing: {:?}", first_gap_->text));

@@ -147,7 +147,7 @@ CsvLayout read_header(CsvRows& rows, const CsvOptions& options) {
   } else if (!options.header && may_be_header(layout)) {
     fail_as_possible_header(first.front());
   }
-  if (first.empty()) fail(csv_op, "it has no rows of numbers");
+  if (first.empty()) fail(csv_op, "it has no rows below its header");
   return layout;
 }
 

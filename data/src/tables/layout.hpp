@@ -33,6 +33,9 @@ inline constexpr std::array usual_label_headings{"label",  "labels", "class",
 
 /// Where `name` is among `headings`, exactly or else in another letter case. Throws if twice.
 std::optional<size_t> find_heading(const std::vector<std::string>& headings, std::string_view name);
+/// The same, but throws from `op` if it is not there.
+size_t require_heading(std::string_view op, const std::vector<std::string>& headings,
+                       std::string_view name);
 
 /// Reads past any title and the header, and fills in the width, the headings and the first rows.
 CsvLayout read_header(CsvRows& rows, const CsvOptions& options);

@@ -65,6 +65,10 @@ class NumberReader {
     return mark_ != unknown && mark_ != usual_mark_ && !mark_is_certain_;
   }
 
+  static constexpr std::string_view ambiguity =
+      "numbers such as 1.234 or 1,234 could be fractions or thousands here; save the file with "
+      "commas between cells and no thousands separators";
+
   /// What to tell of a cell that `read` refused.
   std::string complaint(std::string_view cell) const {
     if (cell.empty()) return "the cell is empty";

@@ -31,6 +31,8 @@ class CsvRows {
   std::deque<CsvRow> take_sample();
   /// The number that a spreadsheet shows beside the latest row.
   int64_t row_number() const { return row_number_; }
+  /// The cells of the latest row, with the empty ones at its end.
+  size_t full_width() const { return full_width_; }
   char separator() const { return separator_; }
 
  private:

@@ -1,21 +1,13 @@
 #pragma once
 
-#include <tapegrad/tensor/tensor.hpp>
+#include <tapegrad/data/batch.hpp>
+#include <tapegrad/tensor/random.hpp>
 
 #include <functional>
 #include <optional>
 #include <string>
 
 namespace tapegrad::data {
-
-struct Sample {
-  Tensor input, target;
-};
-
-/// Samples stacked along a first axis.
-struct Batch {
-  Tensor inputs, targets;
-};
 
 using ClassNames = std::vector<std::string>;
 
@@ -46,10 +38,13 @@ class Dataset {
   Dataset(const Tensor& inputs, const Tensor& targets, ClassNames class_names = {},
           InputFormat input_format = {});
 
+  /// The same with extras, or without targets.
+  static Dataset from_tensors(const Batch& all, ClassNames class_names = {});
   /// Your own samples, read when a batch needs them, so there may be more than fit in memory.
+  /// Inside `read`, `rand` and the like draw from a stream of that sample and epoch alone.
   static Dataset from_samples(Integer size, std::function<Sample(int64_t index)> read,
                               ClassNames class_names = {});
-  /// The same, for a source that is quicker at reading a whole batch.
+  /// The same, for a source that is quicker at reading a whole batch. It has one stream a batch.
   static Dataset from_batches(Integer size, std::function<Batch(Indices indices)> read,
                               ClassNames class_names = {});
 
@@ -63,13 +58,14 @@ class Dataset {
   /// False if samples are read on demand.
   bool is_in_memory() const { return read_ == nullptr; }
 
-  /// These samples as a model takes them.
-  Batch batch(Indices indices) const;
+  /// These samples as a model takes them. One that is read on demand draws from
+  /// `random.fork(index)`.
+  Batch batch(Indices indices, RandomStream random = RandomStream(0)) const;
   /// Every sample, as one batch.
   Batch all() const;
   /// These samples as they are stored: u8 inputs stay u8.
-  Batch stored(Indices indices) const;
-  /// Every target. A set that is not in memory is read once through for them.
+  Batch stored(Indices indices, RandomStream random = RandomStream(0)) const;
+  /// Every target. A set that does not hold them is read once through for them.
   Tensor targets() const;
 
   /// These samples, in this order, without copying any.
@@ -79,15 +75,26 @@ class Dataset {
   /// The same samples with each target renumbered to its class's place in `names`, such as the
   /// classes that a model was trained on. Throws if a class is not among them.
   Dataset with_classes(ClassNames names) const;
+  /// The same samples, whose u8 inputs are not pixels, and stay u8 in a batch.
+  Dataset with_raw_bytes() const;
+  /// Each sample as `transform` changes it, anew whenever it is read. `transform` gets the sample
+  /// as it is stored, and draws random numbers as the function of `from_samples` does.
+  Dataset map(std::function<Sample(Sample sample)> transform) const;
+  /// The same for a function of the input alone.
+  Dataset map_inputs(std::function<Tensor(const Tensor& input)> transform) const;
 
  private:
+  /// Reads rows, given a random stream for each.
+  using Source = std::function<Batch(Indices rows, std::span<const RandomStream> streams)>;
+  static Dataset from_source(int64_t size, Source read, ClassNames class_names);
   /// Where the samples lie in `whole_` or in the source. Throws on an index out of range.
   std::vector<int64_t> rows_of(Indices indices) const;
 
   int64_t size_ = 0;
-  Batch whole_;                                                // if in memory
-  std::shared_ptr<const std::function<Batch(Indices)>> read_;  // otherwise
-  std::shared_ptr<const std::vector<int64_t>> rows_;           // if a subset
+  Batch whole_;                                       // if in memory; else its targets, if known
+  std::shared_ptr<const Source> read_;                // if not in memory
+  std::shared_ptr<const std::vector<int64_t>> rows_;  // if a subset
+  bool bytes_are_pixels_ = true;
   ClassNames class_names_;
   InputFormat input_format_;
 };

@@ -20,6 +20,16 @@ struct PictureOptions {
 /// passed over.
 Dataset load_pictures(const std::filesystem::path& folder, const PictureOptions& options = {});
 
+struct ImageFolderOptions {
+  double test_fraction = 0.2;  ///< held out if the data has no test part; 0 holds out nothing
+  uint64_t seed = 0;           ///< decides which
+};
+
+/// Folders of images for each class, with or without train/ and test/. An image is read when a
+/// batch needs it, as u8 [3, height, width] at its own size; `map_inputs` brings them to one size.
+Splits load_image_folders(const std::filesystem::path& folder,
+                          const ImageFolderOptions& options = {});
+
 struct LoadOptions {
   double test_fraction = 0.2;  ///< held out if the data has no test part; 0 holds out nothing
   uint64_t seed = 0;           ///< decides which

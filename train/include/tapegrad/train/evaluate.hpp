@@ -11,7 +11,8 @@ namespace tapegrad {
 
 /// Samples to judge a model by: a data set, or a loader if you want to choose the batches.
 struct EvaluationData {
-  EvaluationData(data::Dataset samples) : loader(std::move(samples), {.batch_size = 256}) {}
+  EvaluationData(data::Dataset samples)
+      : loader(std::move(samples), {.batch_size = 256, .seed = 0}) {}
   EvaluationData(data::DataLoader loader) : loader(std::move(loader)) {}
   data::DataLoader loader;
 };
@@ -29,5 +30,9 @@ Scores evaluate(const nn::Module& model, const Step& step, EvaluationData sample
 
 /// The model's outputs for every sample, joined along the first axis.
 Tensor predict(const nn::Layer& model, EvaluationData samples);
+/// The same for a model that is not a Layer, or that takes a batch's extras too.
+Tensor predict(const nn::Module& model,
+               const std::function<Tensor(const data::Batch& batch)>& forward,
+               EvaluationData samples);
 
 }  // namespace tapegrad
