@@ -45,12 +45,17 @@ endif()
 tapegrad_program(interop interop tapegrad::tapegrad)
 set_target_properties(interop PROPERTIES EXCLUDE_FROM_ALL ON)
 target_compile_options(interop PRIVATE -O0)
+tapegrad_program(interop_finetune interop/finetune tapegrad::tapegrad)
+set_target_properties(interop_finetune PROPERTIES EXCLUDE_FROM_ALL ON)
+target_compile_options(interop_finetune PRIVATE -O0)
 
 # Each example checks its own result, and fails if it has not learnt.
 if(TAPEGRAD_BUILD_EXAMPLES)
   add_test(NAME "examples: char_transformer" COMMAND char_transformer ${PROJECT_SOURCE_DIR}/LICENSE --smoke)
   add_test(NAME "examples: custom_layer" COMMAND custom_layer custom_layer.safetensors)
   add_test(NAME "examples: custom_optimizer" COMMAND custom_optimizer)
+  add_test(NAME "examples: finetune" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/finetune.sh $<TARGET_FILE:finetune>
+           ${CMAKE_CURRENT_SOURCE_DIR}/reference/format-1/digits-images/images)
   add_test(NAME "examples: landscape" COMMAND landscape landscape)
   add_test(NAME "examples: pinn" COMMAND pinn)
 endif()
