@@ -10,7 +10,7 @@
 namespace tapegrad::nn {
 namespace {
 
-constinit std::mutex mutex;  // guards the path and the anchor of every module
+constinit std::mutex mutex;  // guards the path and the anchors of every module
 
 void refuse_to_share(const Module& original) {
   if (is_cloning()) return;
@@ -34,17 +34,17 @@ Module& Module::operator=(Module&& other) noexcept {
   facts_.is_listed = other.facts_.is_listed.load();
   facts_.was_called = other.facts_.was_called.load();
   path_ = std::move(other.path_);
-  if (other.anchor_ != nullptr && this != &other) {
-    if (anchor_ != nullptr) *anchor_ = nullptr;
-    anchor_ = std::move(other.anchor_);
-    *anchor_ = this;
+  if (this != &other) {
+    anchors_.remove_if([](const auto& anchor) { return anchor.use_count() == 1; });
+    anchors_.splice_after(anchors_.before_begin(), other.anchors_);
+    for (const auto& anchor : anchors_) *anchor = this;
   }
   return *this;
 }
 
 Module::~Module() {
   count_as_evaluating(false);
-  if (anchor_ != nullptr) *anchor_ = nullptr;
+  for (const auto& anchor : anchors_) *anchor = nullptr;
 }
 
 Module::Module(const Module& other) : training_(other.training_) { refuse_to_share(other); }
@@ -114,9 +114,9 @@ void ModuleAccess::set_mode(Module& module, bool training) {
 
 std::shared_ptr<std::atomic<const Module*>> ModuleAccess::anchor(const Module& module) {
   const std::lock_guard lock(mutex);
-  if (module.anchor_ == nullptr)
-    module.anchor_ = std::make_shared<std::atomic<const Module*>>(&module);
-  return module.anchor_;
+  if (module.anchors_.empty())
+    module.anchors_.push_front(std::make_shared<std::atomic<const Module*>>(&module));
+  return module.anchors_.front();
 }
 
 std::string ModuleAccess::path(const Module& module) {

@@ -99,6 +99,7 @@ TEST_CASE("a replaced part is found in a moved model, a plain Module and a group
     NamedTensors group = net.head.parameters();
     for (NamedTensor& named : group) named.name.insert(0, "head.");
     sgd.add_group(group, {.lr = 0.1});
+    if (GENERATE(false, true)) head.parameters();
     net.head = std::move(head);
     CHECK_THROWS_WITH(train_step(sgd, std::ref(net)), mentions("was replaced"));
   }

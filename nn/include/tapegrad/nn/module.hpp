@@ -3,6 +3,7 @@
 #include <tapegrad/tensor/tensor.hpp>
 
 #include <atomic>
+#include <forward_list>
 #include <string>
 #include <string_view>
 
@@ -67,7 +68,8 @@ class Module {
   uint64_t serial_ = next_serial();
   mutable detail::ModuleFacts facts_;
   mutable std::string path_;  // its dotted name, for error messages
-  mutable std::shared_ptr<std::atomic<const Module*>> anchor_;
+  // They point here: its own, and those of the modules that were moved into it.
+  mutable std::forward_list<std::shared_ptr<std::atomic<const Module*>>> anchors_;
 };
 
 /// A module from one tensor to one tensor.
