@@ -1,6 +1,7 @@
 // A mistake that would lose a gradient is an error, and right code is not.
 #include <tapegrad/autograd.hpp>
 #include <tapegrad/data.hpp>
+#include <tapegrad/optim.hpp>
 
 #include <map>
 #include <set>
@@ -78,6 +79,18 @@ TEST_CASE("a penalty on the gradient by an input is refused where weights shaped
   const Tensor slope = first.gradients(layer_norm(x, {4}, scale), weights)[x];
   Tape later;
   CHECK_THROWS_WITH(later.gradients(sum(scale) + norm(slope)), mentions("nested tapes"));
+}
+
+TEST_CASE("a tape inside an optimizer's step refuses what was computed before it") {
+  const Tensor w = parameter(tensor(3.0));
+  optim::Sgd({{"w", w}}, {.lr = 0.5}).step([&] {
+    const Tensor early = w * 2;
+    Tape inner({.persistent = true});
+    CHECK_THROWS_WITH(inner.gradients(early * w), mentions("outside this tape"));
+    CHECK(inner.gradients(detach(early) * w)[w].item<float>() == 6);
+    return w * 4;
+  });
+  CHECK(w.item<float>() == 1);
 }
 
 TEST_CASE("persistent and outer tapes keep the fused backward kernels") {

@@ -43,6 +43,7 @@ struct Program {
   int steps_before_tape;
   int second_term;  // the loss uses this value, the last one and the watched one
   bool has_outer_tape, is_persistent, ends_on_another_thread;
+  bool has_outer_no_grad;  // around the outer tape, as in an optimizer's step
 };
 
 Program random_program(uint32_t seed) {
@@ -79,6 +80,7 @@ Program random_program(uint32_t seed) {
   program.has_outer_tape = below(3) == 0;
   program.is_persistent = below(3) == 0;
   program.ends_on_another_thread = below(5) == 0;
+  program.has_outer_no_grad = program.has_outer_tape && below(2) == 0;
   return program;
 }
 
@@ -258,6 +260,8 @@ Tensor run(const Program& program) {
   for (const Matrix& leaf : program.leaves)
     values.push_back(values.size() < parameter_count ? parameter(as_tensor(leaf))
                                                      : as_tensor(leaf));
+  std::optional<NoGrad> no_grad;
+  if (program.has_outer_no_grad) no_grad.emplace();
   std::optional<Tape> outer, tape;
   if (program.has_outer_tape) outer.emplace();
   for (int i = 0; i < std::ssize(program.steps); ++i) {

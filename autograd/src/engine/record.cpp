@@ -94,9 +94,9 @@ void detail::record_call(const OpCall& call, MakeRules make_rules, const void* m
       tape->add_op(call, computed, tape->older != nullptr ? rules : std::move(rules));
     }
     // Under NoGrad a result is constant to all but the tapes that were opened inside it.
-    if (context.no_grad_scopes != 0 &&
+    if (context.no_grad_scopes != 0 && tape->as_origin != nullptr &&
         (is_needed || any_input([&](const Tensor& x) { return tape->is_stray(x); }))) {
-      lineage.add_origin(tape->serial);
+      lineage.add_origins(tape->as_origin);
     }
   }
   for (const Tensor& value : call.outputs) {

@@ -40,6 +40,20 @@ std::shared_ptr<const OpRules> failing_rules(std::string_view op, std::string ca
   return std::make_shared<FailingRules>(op, std::move(cause));
 }
 
+Recording::Recording(uint64_t serial, TapeOptions options) : serial(serial), options(options) {
+  if (context.no_grad_scopes == 0) return;
+  as_origin = std::make_shared<std::vector<uint64_t>>(1, serial);
+  if (!options.track_parameters) return;
+  // Under NoGrad nothing is marked as computed from a parameter. But an open tape that tracks
+  // parameters alone, as that of an optimizer's step does, has marked just those tensors.
+  for (const Recording* tape = context.tapes; tape != nullptr; tape = tape->older) {
+    if (tape->expects_gradients() && tape->options.track_parameters && !tape->is_probe &&
+        tape->origins_.empty()) {
+      add_origin(tape->serial);
+    }
+  }
+}
+
 uint32_t Recording::find(const Tensor& x) const {
   const Identity& identity = x.identity();
   if (identity.tape == serial) return identity.node;

@@ -4,6 +4,7 @@
 #include <tapegrad/autograd/tape.hpp>
 #include <tapegrad/autograd/tensor_index.hpp>
 #include <tapegrad/tensor/batch_shard.hpp>
+#include <tapegrad/tensor/lineage.hpp>
 
 #include <deque>
 #include <map>
@@ -60,7 +61,7 @@ struct Edge {
 /// The nodes of one tape, in the order in which they were made.
 class Recording {
  public:
-  Recording(uint64_t serial, TapeOptions options) : serial(serial), options(options) {}
+  Recording(uint64_t serial, TapeOptions options);
   static Recording& of(const Tape& tape) { return *tape.recording_; }
 
   /// Whether gradients are meant to flow back to it from the ops that run now.
@@ -97,6 +98,7 @@ class Recording {
 
   const uint64_t serial;
   const TapeOptions options;
+  Lineage::Origins as_origin;  ///< its serial, which marks its results if it opened under NoGrad
   /// A probe only finds out what a block depends on: it takes whatever another tape may track for
   /// a source, and keeps no rules.
   bool is_probe = false;

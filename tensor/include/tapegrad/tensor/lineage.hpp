@@ -18,7 +18,7 @@ class Lineage {
     if (const uint64_t id = identity.watch_id.load(std::memory_order_relaxed)) add_origin(id);
   }
   void add(const Tensor& x) { add(x, x.identity().role == Identity::Role::frozen_parameter); }
-  void add_origin(uint64_t id);
+  void add_origins(const Origins& others);
 
   /// `result` is new, so that no other thread can see it yet.
   void mark(const Tensor& result) const {
@@ -27,7 +27,7 @@ class Lineage {
   }
 
  private:
-  void add_origins(const Origins& others);
+  void add_origin(uint64_t id);
 
   bool from_parameter_ = false;
   Origins origins_;
