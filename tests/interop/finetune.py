@@ -88,7 +88,10 @@ def check(programs: Path, weights: Path, photos: list[Path], folder: Path) -> bo
     double = fine_tuning_losses(weights, folder, torch.float64)
     single = fine_tuning_losses(weights, folder, torch.float32)
     print(f"PyTorch's loss goes from {double[0]:.4f} to {double[-1]:.4f}")
-    print(f"its own f32 and f64 losses differ by {np.abs(single - double).max():.2g}")
+    # In f32, two correct programs drift apart, so PyTorch's own drift from f64 is the yardstick.
+    drift = np.abs(single - double).max()
+    for name, losses in {"PyTorch's": single, "ours": ours("float32")}.items():
+        print(f"f32 against f64 at each step, {name}:", *(f"{x:.0e}" for x in abs(losses - double)))
     levels = 255 * np.reshape(config["std"], (3, 1, 1))
     off = np.abs(ours("photo") - inputs[0].numpy()) * levels
     print(f"prepared photo: mean difference {off.mean():.2f} of 255, largest {off.max():.0f}")
@@ -97,7 +100,8 @@ def check(programs: Path, weights: Path, photos: list[Path], folder: Path) -> bo
             off.mean() < 0.5,
             compare("logits", ours("logits"), model(inputs).detach().numpy(), 1e-4),
             compare("losses in f64", ours("float64"), double, 1e-9),
-            compare("losses in f32", ours("float32"), single, 1e-2),
+            compare("first loss in f32", ours("float32")[:1], single[:1], 1e-4),
+            compare("losses in f32", ours("float32"), single, drift),
         ]
     )
 
