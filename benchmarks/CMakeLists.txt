@@ -1,5 +1,6 @@
 # The contenders written in C++. benchmarks/run builds them and sets TAPEGRAD_LIBTORCH.
-add_library(bench_jobs OBJECT cpp/file_jobs.cpp cpp/op_jobs.cpp cpp/peak.cpp cpp/tapegrad_jobs.cpp)
+set(op_sweep cpp/op_jobs.cpp cpp/array_ops.cpp cpp/elementwise_ops.cpp cpp/network_ops.cpp)
+add_library(bench_jobs OBJECT cpp/file_jobs.cpp ${op_sweep} cpp/peak.cpp cpp/tapegrad_jobs.cpp)
 target_include_directories(bench_jobs PRIVATE cpp)
 target_compile_definitions(bench_jobs PRIVATE ${tapegrad_highway_targets})
 target_link_libraries(bench_jobs PUBLIC tapegrad::tapegrad hwy::hwy TBB::tbb)
@@ -36,7 +37,7 @@ if(TARGET tapegrad::mpi)
 endif()
 
 if(TAPEGRAD_LIBTORCH)
-  add_executable(bench_libtorch EXCLUDE_FROM_ALL cpp/main.cpp cpp/op_jobs.cpp cpp/libtorch_jobs.cpp)
+  add_executable(bench_libtorch EXCLUDE_FROM_ALL cpp/main.cpp ${op_sweep} cpp/libtorch_jobs.cpp)
   target_compile_definitions(bench_libtorch PRIVATE WITH_LIBTORCH)
   target_include_directories(bench_libtorch SYSTEM PRIVATE ${TAPEGRAD_LIBTORCH}/include
                              ${TAPEGRAD_LIBTORCH}/include/torch/csrc/api/include)

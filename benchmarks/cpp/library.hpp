@@ -3,6 +3,8 @@
 // The few differences between tapegrad and LibTorch, so that one table of ops serves both.
 // EITHER((ours), (theirs)) is for calls that they spell differently.
 
+#include <map>
+#include <string>
 #include <vector>
 
 namespace bench {
@@ -20,6 +22,9 @@ namespace bench {
 namespace lib = torch;
 using torch::Tensor;
 using Inference = torch::NoGradGuard;
+using SparseMatrix = Tensor;
+using DecoderLayer = torch::nn::TransformerDecoderLayer;
+using torch::indexing::Ellipsis, torch::indexing::None, torch::indexing::Slice;
 
 template <class T>
 Tensor make_tensor(const std::vector<T>& values, const std::vector<int64_t>& shape) {
@@ -29,6 +34,22 @@ Tensor make_tensor(const std::vector<T>& values, const std::vector<int64_t>& sha
 inline Tensor trainable(const Tensor& x) { return x.detach().requires_grad_(); }
 inline double mean_magnitude(const Tensor& x) {
   return x.to(torch::kF64).abs().mean().item<double>();
+}
+
+inline void overwrite(const Tensor& x, const Tensor& values) { x.copy_(values.view_as(x)); }
+
+inline SparseMatrix make_sparse(const Tensor& indices, const Tensor& values,
+                                const std::vector<int64_t>& shape) {
+  return torch::sparse_coo_tensor(indices, values, shape).to_sparse_csr();
+}
+inline DecoderLayer make_decoder_layer(int64_t width, int64_t heads) {
+  return DecoderLayer(torch::nn::TransformerDecoderLayerOptions(width, heads)
+                          .dim_feedforward(4 * width)
+                          .dropout(0));
+}
+inline std::map<std::string, Tensor> weights_by_name(const DecoderLayer& layer) {
+  const auto pairs = layer->named_parameters().pairs();
+  return {pairs.begin(), pairs.end()};
 }
 
 template <class Function>
@@ -65,6 +86,9 @@ namespace bench {
 namespace lib = tapegrad;
 using tapegrad::Tensor;
 using Inference = tapegrad::NoGrad;
+using tapegrad::SparseMatrix;
+using DecoderLayer = tapegrad::nn::TransformerDecoderLayer;
+using tapegrad::Ellipsis, tapegrad::None, tapegrad::Slice;
 
 template <class T>
 Tensor make_tensor(const std::vector<T>& values, const std::vector<int64_t>& shape) {
@@ -73,6 +97,23 @@ Tensor make_tensor(const std::vector<T>& values, const std::vector<int64_t>& sha
 inline Tensor trainable(const Tensor& x) { return x; }
 inline double mean_magnitude(const Tensor& x) {
   return mean(abs(to(x, tapegrad::DType::f64))).item<double>();
+}
+
+inline void overwrite(const Tensor& x, const Tensor& values) {
+  assign(x, reshape(values, x.shape()));
+}
+
+inline SparseMatrix make_sparse(const Tensor& indices, const Tensor& values,
+                                const std::vector<int64_t>& shape) {
+  return sparse_coo_tensor(indices, values, shape);
+}
+inline DecoderLayer make_decoder_layer(int64_t width, int64_t heads) {
+  return {width, heads, {.dim_feedforward = 4 * width, .dropout = 0}};
+}
+inline std::map<std::string, Tensor> weights_by_name(DecoderLayer& layer) {
+  std::map<std::string, Tensor> weights;
+  for (const auto& [name, weight] : layer.parameters()) weights[name] = weight;
+  return weights;
 }
 
 template <class Function>

@@ -33,6 +33,20 @@ class Inputs {
   Tensor tracked(const Tensor& x) { return all.emplace_back(trainable(x)); }
   Tensor real(const std::vector<int64_t>& shape) { return tracked(constant(shape)); }
 
+  template <class T>
+  Tensor positive_definite(const std::vector<int64_t>& shape) {
+    const Tensor root = constant<T>(shape);
+    return matmul(root, transpose(root, -1, -2)) / shape.back() + lib::eye(shape.back());
+  }
+  DecoderLayer with_drawn_weights(DecoderLayer layer) {
+    const Inference unrecorded;
+    for (const auto& [name, weight] : weights_by_name(layer)) {
+      overwrite(weight, constant({weight.numel()}, -0.2, 0.2));
+      all.push_back(weight);
+    }
+    return layer;
+  }
+
  public:
   Inputs(int level, uint64_t seed) : random_(seed), level_(level) {}
 
@@ -81,6 +95,29 @@ class Inputs {
             tracked(constant({gates * 2 * width, 2 * width}, -0.2, 0.2))};
   }
   std::vector<Tensor> lstm = recurrent_weights(4), gru = recurrent_weights(3);
+  std::vector<Tensor> rnn = recurrent_weights(1);
+
+  Tensor fraction = tracked(constant({rows, columns}, 0.05, 0.95));
+  Tensor near_one = tracked(constant({rows, columns}, 0.95, 1.05));
+  Tensor shuffles = argsort(constant<double>({rows, columns})), counts = indices({rows}, 3) + 1;
+  Tensor boundaries = lib::linspace(0, 1, columns);
+  Tensor vectors = real({rows * inner, 3}), other_vectors = real({rows * inner, 3});
+
+  Tensor definite = tracked(positive_definite<float>({inner, inner}));
+  Tensor definite64 = tracked(positive_definite<double>({inner, inner}));
+  Tensor small_matrices = tracked(positive_definite<float>({rows, 8, 8}));
+  Tensor edges = indices({2, 8 * rows}, rows);
+  SparseMatrix graph = make_sparse(edges, constant({8 * rows}), {rows, rows});
+
+  Tensor transcripts = indices({batch, length / 2}, width - 1) + 1;
+  Tensor step_counts = indices({batch}, 1) + length,
+         transcript_lengths = indices({batch}, length / 2) + 1;
+  Tensor shared_key = real({batch, 2, length, width}),
+         shared_value = real({batch, 2, length, width});
+  Tensor heads = real({batch, 4, length, 2 * width}), positions = lib::arange(length);
+
+  Tensor tokens = real({length, batch, 4 * width}), memory = real({length, batch, 4 * width});
+  mutable DecoderLayer decoder = with_drawn_weights(make_decoder_layer(4 * width, 4));
 };
 
 }  // namespace bench
