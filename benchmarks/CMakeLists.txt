@@ -1,6 +1,7 @@
 # The contenders written in C++. benchmarks/run builds them and sets TAPEGRAD_LIBTORCH.
 set(op_sweep cpp/op_jobs.cpp cpp/array_ops.cpp cpp/elementwise_ops.cpp cpp/network_ops.cpp)
-add_library(bench_jobs OBJECT cpp/file_jobs.cpp ${op_sweep} cpp/peak.cpp cpp/tapegrad_jobs.cpp)
+add_library(bench_jobs OBJECT cpp/file_jobs.cpp cpp/formula_jobs.cpp ${op_sweep} cpp/peak.cpp
+            cpp/tapegrad_jobs.cpp)
 target_include_directories(bench_jobs PRIVATE cpp)
 target_compile_definitions(bench_jobs PRIVATE ${tapegrad_highway_targets})
 target_link_libraries(bench_jobs PUBLIC tapegrad::tapegrad hwy::hwy TBB::tbb)

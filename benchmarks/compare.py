@@ -1,6 +1,7 @@
 """Times tapegrad beside its peers, interleaved, and prints Markdown tables of the ratios."""
 
 import argparse
+import math
 import os
 import random
 import re
@@ -11,10 +12,10 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
-from contenders import Contender, load, race, speed_ratio, survey, take_turns
+from contenders import Contender, load, load_each, race, speed_ratio, survey, take_turns
 from tables import print_header, print_row, print_worst_first
 
 HERE = Path(__file__).parent
@@ -23,6 +24,8 @@ HEADLINE = list(BATCH_SIZES)
 BATCH_SIZES |= {"transformer": 32, "lstm": 32, "inference": 1}
 RULES = "sgd momentum nesterov adagrad rmsprop adadelta adam amsgrad adamw lion"
 FORMATS = ["safetensors", "npy", "png", "jpg", "idx", "idx.gz", "csv"]
+BUILT_IN = ["gelu", "silu", "huber", "adam"]
+FORMULAS = [*BUILT_IN, "mish", "snake", "swiglu", "rotary", "gru"]
 OP_SECONDS = {"tiny": 0.002, "middling": 0.008, "large": 0.02}
 AVX2_ONLY = {
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -187,6 +190,49 @@ class Suites:
                 results = survey(field, jobs, self.options.rounds, OP_SECONDS[size])
                 print_worst_first(size, "LibTorch", results, self.options.worst)
 
+    def formulas(self) -> None:
+        """`fuse` beside the same function unfused, a reference, and the peers' compilers. The
+        reference is the built-in op, or else the formula's transcendental functions alone."""
+        draw = random.Random(self.options.seed)
+        shapes = {
+            "tiny": "4 5",
+            "middling": f"{draw.randint(64, 160)} {draw.randint(256, 512)}",
+            "large": f"{draw.randint(1024, 2048)} {draw.randint(1024, 2048)}",
+        }
+        peers = ["JAX", "PyTorch compiled"] if self.options.compile else []
+        titles = ["fused", "unfused / fused", "fused / reference", "faster peer / fused"]
+        with (
+            self.field(*peers) as (fused, *compilers),
+            self.ourselves("bench_tapegrad", unfused=None, reference=None) as (unfused, reference),
+        ):
+            for size in self.options.sizes.split(","):
+                print_header(f"{size}, {shapes[size].replace(' ', ' x ')} (µs)", *titles)
+                for name, way in product(self.chosen(FORMULAS), ("forward", "backward")):
+                    if (name, way) == ("adam", "backward"):
+                        continue
+                    job = f"formula {name} {shapes[size]} {way}"
+                    alike = {fused: f"{job} fused"}
+                    if name != "adam":
+                        alike[unfused] = f"{job} unfused"
+                    if name in BUILT_IN:
+                        alike[reference] = f"{job} reference"
+                    else:
+                        alike |= {compiler: job for compiler in compilers}
+                    load_each(alike)
+                    field = list(alike)
+                    if name not in (*BUILT_IN, "rotary"):
+                        reference.ask(f"load {job} reference")
+                        field.append(reference)
+                    times = take_turns(field, self.options.rounds, OP_SECONDS[size])
+                    own = times["tapegrad"]
+                    peer = min(times.get("JAX", 0), times.get("PyTorch", 0))
+                    ratios = [
+                        times.get("unfused", 0) / own,
+                        own / times.get("reference", math.inf),
+                        peer / own,
+                    ]
+                    print_row(f"{name} {way}", own, *(f"{r:.2f}x" if r else "" for r in ratios))
+
     def matmul(self) -> None:
         draw, jobs = random.Random(self.options.seed), {}
         for _ in range(60):
@@ -253,6 +299,7 @@ def main() -> None:
         "cores",
         "optimizers",
         "ops",
+        "formulas",
         "matmul",
         "files",
         "digits",

@@ -55,8 +55,13 @@ class Contender:
 
 def load(contenders: list[Contender], job: str) -> None:
     """Has each prepare a job, and checks that they compute the same."""
-    values = [[float(value) for value in c.ask(f"load {job}")] for c in contenders]
-    for contender, theirs in zip(contenders, values, strict=True):
+    load_each({contender: job for contender in contenders})
+
+
+def load_each(jobs: dict[Contender, str]) -> None:
+    """The same where each has its own words for the job."""
+    values = [[float(value) for value in c.ask(f"load {job}")] for c, job in jobs.items()]
+    for (contender, job), theirs in zip(jobs.items(), values, strict=True):
         pairs = zip(values[0], theirs, strict=True)
         if not all(math.isclose(a, b, rel_tol=1e-3, abs_tol=1e-5) for a, b in pairs):
             raise RuntimeError(f"{job}: {contender.library} computes {theirs}, not {values[0]}")

@@ -25,6 +25,8 @@ Job other_job(const Words& words);
 
 /// "read" or "write" a file, in the format that its name says.
 Job file_job(const std::string& action, const std::filesystem::path& path);
+/// "formula NAME ROWS COLUMNS forward|backward fused|unfused|reference".
+Job formula_job(const Words& words);
 /// `count` multiply-adds at the processor's peak.
 Job peak_job(int64_t count);
 

@@ -98,7 +98,7 @@ struct Training {
       next += parameter.numel();
     }
     files.weights = std::vector<float>();
-    const auto whole = [](auto& values) { return from_blob(values.data(), {values.size()}); };
+    const auto whole = [](auto& values) { return tensor(std::exchange(values, {})); };
     inputs = split(files.tokens.empty() ? reshape(whole(files.images), {-1, 1, 28, 28})
                                         : reshape(whole(files.tokens), {-1, sequence_length}),
                    files.batch_size);
@@ -200,6 +200,7 @@ Job training_job(const std::string& workload, const std::filesystem::path& folde
 
 Job other_job(const Words& words) {
   if (words.at(0) == "chain") return chain_job();
+  if (words.at(0) == "formula") return formula_job(words);
   if (words.at(0) == "peak") return peak_job(std::stoll(words.at(1)));
   if (words.at(0) == "mlp") return mlp_job(words);
   if (words.at(0) == "infer") return inference_job(std::stoll(words.at(1)));

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import optax
+from formulas import Functions, find_formula, make_inputs, wave
 from jax import Array
 from protocol import MLP_WIDTHS, VOCABULARY, Job, read_batches, read_weights, serve
 
@@ -78,7 +79,34 @@ def describe(workload: str) -> tuple[Callable[[Weights, Array], Array], Shapes]:
     return mlp, [shape for pair in pairwise(MLP_WIDTHS[workload]) for shape in linear(*pair)]
 
 
+def formula_job(name: str, rows: int, columns: int, backward: bool) -> Job:
+    nn = jax.nn
+    functions = Functions(
+        jax.lax.erf, nn.sigmoid, nn.silu, jnp.sin, nn.softplus, jnp.tanh, jnp.where
+    )
+    kinds, formula = find_formula(name, functions)
+    inputs = [jnp.array(x) for x in make_inputs(kinds, rows, columns)]
+    weights, tracked = jnp.array(wave((rows, columns), 9)), len(kinds.rstrip("c"))
+
+    @jax.jit
+    def compute(inputs: list[Array], weights: Array) -> tuple[Array, ...]:
+        if not backward:
+            return formula(*inputs)
+        outputs, pull = jax.vjp(lambda *x: formula(*x, *inputs[tracked:]), *inputs[:tracked])
+        return (*pull((weights,) * len(outputs)), *outputs)
+
+    latest = compute(inputs, weights)
+
+    def run() -> None:
+        nonlocal latest
+        latest = compute(inputs, weights)
+
+    return Job(run, lambda: float(abs(latest[0]).mean()), lambda: jax.block_until_ready(latest))
+
+
 def make_job(words: list[str], folder: Path) -> Job:
+    if words[0] == "formula":
+        return formula_job(words[1], int(words[2]), int(words[3]), words[4] == "backward")
     workload = words[1]
     model, shapes = describe(workload)
     stored = read_weights(folder / workload, shapes)

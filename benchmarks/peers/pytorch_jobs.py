@@ -7,11 +7,12 @@ from itertools import cycle
 from pathlib import Path
 
 import torch
+from formulas import Functions, find_formula, make_inputs, wave
 from protocol import Job, read_batches, read_weights, serve
 from python_files import file_job
 from pytorch_models import make_model
 from torch import Tensor, optim
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, silu, softplus
 
 MODE = sys.argv[2]
 FASTEST = {"foreach": True} if MODE == "foreach" else {"fused": True}
@@ -83,7 +84,30 @@ def update_job(rule: str, count: int, size: int) -> Job:
     return Job(lion, lambda: parameters[0][0].item())
 
 
+def formula_job(name: str, rows: int, columns: int, backward: bool) -> Job:
+    functions = Functions(
+        torch.erf, torch.sigmoid, silu, torch.sin, softplus, torch.tanh, torch.where
+    )
+    kinds, formula = find_formula(name, functions)
+    inputs = [torch.from_numpy(x) for x in make_inputs(kinds, rows, columns)]
+    tracked = [x.requires_grad_(backward) for x in inputs[: len(kinds.rstrip("c"))]]
+    weights = torch.from_numpy(wave((rows, columns), 9))
+    torch.compiler.reset()
+    compiled = torch.compile(formula, dynamic=False)
+    latest = compiled(*inputs)
+
+    def run() -> None:
+        nonlocal latest
+        latest = compiled(*inputs)
+        if backward:
+            latest = torch.autograd.grad(latest, tracked, [weights] * len(latest))
+
+    return Job(run, lambda: latest[0].abs().mean().item())
+
+
 def make_job(words: list[str], folder: Path) -> Job:
+    if words[0] == "formula":
+        return formula_job(words[1], int(words[2]), int(words[3]), words[4] == "backward")
     if words[0] == "file":
         return file_job(words[1], Path(words[2]))
     if words[0] == "update":

@@ -40,11 +40,12 @@ void write(const ParameterState& state, NamedTensors& out) {
     out.push_back({fmt::format("slots/{}/{}", state.name, name), kernels::clone(slot)});
 }
 
-void read_slots(SavedState& saved, ParameterState& state) {
+void read_slots(SavedState& saved, ParameterState& state, bool any_shape) {
   const std::string folder = "slots/" + state.name;
   const Tensor& parameter = state.parameter;
   for (const auto& [name, slot] : saved.take_folder(folder)) {
-    if (!is_floating(slot.dtype()) || !broadcasts_to(slot.shape(), parameter.shape())) {
+    if (!is_floating(slot.dtype()) ||
+        !(any_shape || broadcasts_to(slot.shape(), parameter.shape()))) {
       saved.complain(fmt::format("{}/{}", folder, name),
                      fmt::format("is {} {}, but the parameter is {} {}", slot.dtype(), slot.shape(),
                                  parameter.dtype(), parameter.shape()));
@@ -56,7 +57,7 @@ void read_slots(SavedState& saved, ParameterState& state) {
     saved.complain(folder, fmt::format("has {} of {} slots", state.slots.size(), expected));
 }
 
-ParameterState read_state(SavedState& saved, const ParameterState& present) {
+ParameterState read_state(SavedState& saved, const ParameterState& present, bool any_shape) {
   ParameterState state{present.name, present.parameter, present.group};
   const std::string shape_key = "shape/" + state.name;
   const bool is_saved = saved.contains(shape_key);
@@ -66,7 +67,7 @@ ParameterState read_state(SavedState& saved, const ParameterState& present) {
   if (shape != state.parameter.shape())
     saved.complain(shape_key, fmt::format("holds {}, not {}", shape, state.parameter.shape()));
   state.steps = saved.take_count("steps/" + state.name);
-  read_slots(saved, state);
+  read_slots(saved, state, any_shape);
   return state;
 }
 
@@ -102,7 +103,8 @@ void Optimizer::import_state(const TensorFile& file, std::string_view prefix) {
     if (saved.contains(rate_key(group))) rates.back().replaced = saved.take_factor(rate_key(group));
   }
   std::vector<ParameterState> states;
-  for (const ParameterState& present : states_) states.push_back(read_state(saved, present));
+  for (const ParameterState& present : states_)
+    states.push_back(read_state(saved, present, has_slots_of_any_shape()));
   saved.finish();
 
   steps_ = steps;

@@ -11,10 +11,6 @@ namespace {
 Tensor& add_slot(ParameterState& state, std::string_view name, const Shape& shape) {
   if (name.find('/') != std::string_view::npos)
     fail("slot", "the name \"{}\" must not contain a slash", name);
-  if (!broadcasts_to(shape, state.parameter.shape())) {
-    fail("slot", "shape {} of \"{}\" does not broadcast to parameter \"{}\" {}", shape, name,
-         state.name, state.parameter.shape());
-  }
   state.slots.push_back({std::string(name), zeros(shape, state.parameter.dtype())});
   return state.slots.back().tensor;
 }

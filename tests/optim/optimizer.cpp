@@ -1,10 +1,7 @@
 #include <tapegrad/nn/linear.hpp>
 #include <tapegrad/nn/walk.hpp>
 
-#include <unistd.h>
-
 #include <cmath>
-#include <cstdio>
 
 #include "common.hpp"
 
@@ -287,4 +284,36 @@ TEST_CASE("state that does not fit is refused, and changes nothing") {
   check_refused(with("optimizer/steps/a", full({}, -1)), "cannot be -1");
   check_refused(with("optimizer/steps", full({}, 0.5)), "is f32 [], not i64 []");
   check_refused(with("optimizer/lr/0", full({}, NAN)), "cannot be nan");
+}
+
+namespace {
+
+struct PreconditionedOptions {
+  static constexpr auto rule = "Preconditioned";
+  double lr = 1;
+};
+
+// It keeps the sum of g·gᵀ, as Shampoo does, and momentum in one pass with the weight.
+struct Preconditioned : Rule<PreconditionedOptions> {
+  using Rule::Rule;
+  void update(const Update& u, const Options& options) override {
+    Tensor& left = u.slot("left", {u.parameter.size(0), u.parameter.size(0)});
+    left = left + linear(u.gradient, u.gradient);
+    fuse([&](auto w, auto m, auto g) {
+      m = 0.5 * m + g;
+      return std::tuple(w - options.lr * m, m);
+    }).in_place(u.parameter, u.slot("m"), matmul(left, u.gradient));
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a rule may keep a slot of any shape, and update with a formula") {
+  const Tensor w = parameter(zeros({2, 3})), g = tensor({{1., 0., 0.}, {0., 2., 0.}});
+  Preconditioned first({{"w", w}}), resumed({{"w", w}});
+  first.step(given({{w, g}}));
+  resumed.import_state(first.export_state());
+  resumed.step(given({{w, g}}));
+  check_equal(resumed.state("w").slot("left"), tensor({{2., 0.}, {0., 8.}}));
+  check_equal(w, tensor({{-3.5, 0., 0.}, {0., -28., 0.}}));
 }

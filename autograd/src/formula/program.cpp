@@ -18,7 +18,7 @@ kernels::Program compile(const Graph& graph) {
     instructions.push_back({step.op != nullptr ? step.op->function : step.dtype, step.dtype,
                             step.arity, step.operands});
   }
-  return {std::move(instructions), {graph.outputs.begin(), graph.outputs.end()}};
+  return {instructions, graph.outputs};
 }
 
 bool passes_gradient(const Graph& graph, const Step& step, int operand) {

@@ -32,11 +32,14 @@ class Formula {
   /// or numbers.
   template <std::convertible_to<Operand>... Arguments>
   auto operator()(const Arguments&... arguments) const {
+    if constexpr ((std::same_as<Arguments, Tensor> && ...)) {
+      if (is_quicker_unfused(arguments...)) return as_result(function_(arguments...));
+    }
     auto results = call(false, arguments...);
     if constexpr (std::is_same_v<Result<Arguments...>, Tensor>) {
-      return Tensor(std::move(results[0]));
+      return std::move(results[0]);
     } else {
-      return std::apply([](auto&... all) { return std::tuple(std::move(all)...); }, results);
+      return as_result(std::move(results));
     }
   }
 
@@ -52,15 +55,24 @@ class Formula {
   using Result =
       std::decay_t<std::invoke_result_t<const Function&, detail::AsTensor<Arguments>...>>;
 
+  static Tensor as_result(Tensor result) { return result; }
+  template <class Results>
+  static auto as_result(Results results) {
+    return std::apply([](auto&... all) { return std::tuple(std::move(all)...); }, results);
+  }
+
   template <size_t... n>
   static auto as_tuple(const Function& function, std::span<const Tensor> in,
                        std::index_sequence<n...> /*positions*/) {
-    auto result = function(in[n]...);
-    if constexpr (std::is_same_v<decltype(result), Tensor>) {
-      return std::tuple(std::move(result));
-    } else {
-      return result;
-    }
+    return std::tuple(as_result(function(in[n]...)));
+  }
+
+  // On a few elements, tracing costs more than it saves, unless it keeps ops off a tape. The first
+  // call is always traced, so that a mistake in the function shows at any size.
+  template <class... Tensors>
+  static bool is_quicker_unfused(const Tensors&... arguments) {
+    return ((arguments.numel() <= 2048) && ...) && !detail::context.has_active_tape &&
+           detail::context.observers == nullptr && was_traced.load(std::memory_order_relaxed);
   }
 
   template <class... Arguments>
@@ -75,9 +87,12 @@ class Formula {
     const std::array<Operand, sizeof...(Arguments)> operands{arguments...};
     std::array<Tensor, std::tuple_size_v<decltype(as_tuple(function_, {}, Positions()))>> results;
     detail::call_formula(body, &function_, operands, results, in_place);
+    if (!was_traced.load(std::memory_order_relaxed))
+      was_traced = detail::context.formula == nullptr;
     return results;
   }
 
+  static inline constinit std::atomic<bool> was_traced = false;
   Function function_;
 };
 

@@ -34,7 +34,7 @@ struct Update {
 
   /// State that lasts from step to step: zeros like the parameter, at first.
   Tensor& slot(std::string_view name) const { return slot(name, parameter.shape()); }
-  /// The same with a shape that broadcasts to the parameter's, such as one number for each row.
+  /// The same with any other shape, such as one number for each row, or [rows, rows].
   Tensor& slot(std::string_view name, const Shape& shape) const;
 };
 
@@ -106,6 +106,8 @@ class Optimizer {
   void require_group(size_t group) const;
   /// What `option_values` gives beside the rate.
   virtual OptionValues other_options(size_t /*group*/) const { return {}; }
+  /// If false, a saved slot must broadcast to its parameter.
+  virtual bool has_slots_of_any_shape() const { return false; }
   /// What the schedule puts in place of the rule's momentum for the next step, if anything.
   std::optional<double> scheduled_momentum() const;
 

@@ -103,6 +103,7 @@ class Rule : public Grouped<Options> {
   virtual void update(const Update& update, const Options& options) = 0;
 
  private:
+  bool has_slots_of_any_shape() const final { return true; }
   void apply(std::span<const Update> updates) final {
     const std::vector<Options> options = this->options_by_group();
     for (const Update& one : updates) update(one, options[one.state.group]);

@@ -3,17 +3,10 @@
 #include <tapegrad/tensor/kernels/views.hpp>
 
 #include "cpu/elementwise/program_pass.hpp"
+#include "cpu/simd/access.hpp"
 
 namespace tapegrad::kernels {
 namespace {
-
-// Vector kernels load before they store, so their result may take the place of an operand.
-bool can_overwrite_operand(const Instruction& instruction) {
-  const Function& function = instruction.function;
-  return is_floating(instruction.dtype) &&
-         (std::holds_alternative<Unary>(function) || std::holds_alternative<Binary>(function) ||
-          std::holds_alternative<Ternary>(function));
-}
 
 // The layout of the first input that has every element, as for a plain op.
 Axes result_order(const Shape& shape, std::span<const Tensor> inputs) {
@@ -30,47 +23,8 @@ Shape with_rank(int rank, Shape shape) {
 
 }  // namespace
 
-Program::Program(std::vector<Instruction> instructions, std::vector<uint32_t> outputs) {
-  // Each output gets an instruction of its own, which writes it.
-  for (const uint32_t output : outputs) {
-    const bool needs_copy =
-        instructions[output].arity == 0 || std::ranges::count(outputs_, output) != 0;
-    const DType dtype = instructions[output].dtype;
-    if (needs_copy) instructions.push_back({dtype, dtype, 1, {output}});
-    outputs_.push_back(needs_copy ? instructions.size() - 1 : output);
-  }
-  for (const Instruction& instruction : instructions) {
-    const auto position = static_cast<uint32_t>(values_.size());
-    for (int n = 0; n < instruction.arity; ++n)
-      values_[instruction.operands[n]].last_use = position;
-    if (instruction.arity == 0) inputs_.push_back(position);
-    values_.push_back({instruction});
-    widest_ = std::max<int64_t>(widest_, size_of(instruction.dtype));
-  }
-  for (const uint32_t output : outputs_) values_[output].last_use = UINT32_MAX;
-
-  // A block is used again as soon as its value has been read for the last time.
-  std::vector<uint32_t> free;
-  for (uint32_t i = 0; i < values_.size(); ++i) {
-    const Instruction& instruction = values_[i].instruction;
-    if (instruction.arity == 0) continue;
-    const auto release_operands = [&] {
-      for (int n = 0; n < instruction.arity; ++n) {
-        const Value& operand = values_[instruction.operands[n]];
-        if (operand.last_use == i && operand.instruction.arity != 0 &&
-            std::ranges::count(free, operand.block) == 0) {
-          free.push_back(operand.block);
-        }
-      }
-    };
-    const bool overwrites = can_overwrite_operand(instruction);
-    if (overwrites) release_operands();
-    if (free.empty()) free.push_back(blocks_++);
-    values_[i].block = free.back();
-    free.pop_back();
-    if (!overwrites) release_operands();
-  }
-}
+Program::Program(std::span<const Instruction> instructions, std::span<const uint32_t> outputs)
+    : plan_(std::make_shared<cpu::ProgramPlan>(instructions, outputs)) {}
 
 void Program::run(const Shape& shape, std::span<const Tensor> inputs, std::span<Tensor> outputs,
                   std::span<const Shape> shapes) const {
@@ -80,15 +34,16 @@ void Program::run(const Shape& shape, std::span<const Tensor> inputs, std::span<
     return is_row_major ? Tensor::uninitialized(own, dtype)
                         : Tensor::uninitialized(own, dense_strides(own, order), dtype);
   };
-  Pass pass(*this, shape, order, inputs);
+  cpu::ProgramPass pass(*plan_, shape, order, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const DType dtype = values_[outputs_[i]].instruction.dtype;
+    const uint32_t value = plan_->outputs[i];
+    const DType dtype = plan_->values[value].dtype;
     if (!shapes.empty() && shapes[i] != shape && pass.can_sum_to(shapes[i])) {
       outputs[i] = make(is_row_major ? shapes[i] : with_rank(shape.size(), shapes[i]), dtype);
-      pass.sum_into(outputs_[i], outputs[i]);
+      pass.sum(value, outputs[i]);
     } else {
       outputs[i] = make(shape, dtype);
-      pass.write_into(outputs_[i], outputs[i], cpu::output<std::byte>(outputs[i]), false);
+      pass.write(value, cpu::output<std::byte>(outputs[i]), false);
     }
   }
   pass.run();
@@ -116,17 +71,16 @@ bool Program::run_in_place(std::span<const Tensor> inputs, std::span<const Tenso
   }
 
   const Shape& shape = targets[0].shape();
-  Pass pass(*this, shape, Axes::all(shape.size()), inputs);
+  const Axes order = Axes::all(shape.size());
+  cpu::ProgramPass pass(*plan_, shape, order, inputs);
   for (size_t i = 0; i < targets.size(); ++i) {
-    const uint32_t output = outputs_[i];
+    const uint32_t output = plan_->outputs[i];
     const auto input = std::ranges::find(inputs, targets[i].id(), &Tensor::id);
     const uint32_t last_use =
-        input == inputs.end() ? 0 : values_[inputs_[input - inputs.begin()]].last_use;
+        input == inputs.end() ? 0 : plan_->values[plan_->inputs[input - inputs.begin()]].last_use;
     const bool is_still_needed =
-        last_use > output ||
-        (last_use == output && !can_overwrite_operand(values_[output].instruction));
-    pass.write_into(output, targets[i], static_cast<std::byte*>(targets[i].mutable_address()),
-                    is_still_needed);
+        last_use > output || (last_use == output && !plan_->values[output].can_overwrite_operand());
+    pass.write(output, targets[i].mutable_address(), is_still_needed);
   }
   pass.run();
   return true;

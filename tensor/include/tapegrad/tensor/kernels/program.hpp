@@ -2,6 +2,10 @@
 
 #include <tapegrad/tensor/kernels/elementwise.hpp>
 
+namespace tapegrad::cpu {
+struct ProgramPlan;
+}
+
 namespace tapegrad::kernels {
 
 /// One value of a program: `function` of earlier ones or, without operands, the next input.
@@ -12,12 +16,12 @@ struct Instruction {
   std::array<uint32_t, 3> operands{};
 };
 
-/// A chain of element-wise functions that runs in one pass over memory: all its instructions work
-/// through one block of elements, which stays in the first-level cache, before the next block.
+/// Element-wise functions that run in one pass over memory: all of them work through one tile of
+/// elements, which stays in the first-level cache, before the next tile.
 class Program {
  public:
   /// `outputs` are positions among the instructions.
-  Program(std::vector<Instruction> instructions, std::vector<uint32_t> outputs);
+  Program(std::span<const Instruction> instructions, std::span<const uint32_t> outputs);
 
   /// Makes `outputs`, from inputs that broadcast to `shape`. An output with a smaller shape in
   /// `shapes` is summed to it; if that list is empty, none is.
@@ -28,17 +32,7 @@ class Program {
   bool run_in_place(std::span<const Tensor> inputs, std::span<const Tensor> targets) const;
 
  private:
-  class Pass;
-
-  struct Value {
-    Instruction instruction;
-    uint32_t last_use = 0;  // the last instruction that reads it
-    uint32_t block = 0;     // where it lies in a thread's scratch memory
-  };
-  std::vector<Value> values_;
-  std::vector<uint32_t> inputs_, outputs_;
-  uint32_t blocks_ = 0;
-  int64_t widest_ = 1;  // the bytes of an element
+  std::shared_ptr<const cpu::ProgramPlan> plan_;
 };
 
 }  // namespace tapegrad::kernels
