@@ -1,5 +1,5 @@
-// A new op with its own gradient and a new layer with its own parameter: checked, trained, saved
-// and loaded. docs/add-a-layer.md walks through it.
+// A new layer from a formula, checked, trained, saved and loaded, and a new op with its own
+// gradient. docs/add-a-layer.md walks through it.
 #include <tapegrad/nn.hpp>
 #include <tapegrad/optim.hpp>
 
@@ -11,25 +11,27 @@ using namespace tapegrad;
 
 namespace {
 
-// sin²(x), whose derivative is sin(2x).
-Tensor sine_squared(const Tensor& x) {
-  return record("sine_squared", elementwise(x, [](auto v) { return std::sin(v) * std::sin(v); }),
-                wrt(x, [x](const Tensor& g) { return g * sin(2 * x); }));
-}
-
 // An activation for periodic data: x + sin²(frequency · x), with a frequency for each feature.
 struct Ripple : nn::Layer {
   explicit Ripple(int64_t features) : frequency(parameter(ones({features}))) {}
-  Tensor forward(const Tensor& x) const override { return x + sine_squared(frequency * x); }
+  Tensor forward(const Tensor& input) const override {
+    return fuse([](auto x, auto f) { return x + square(sin(f * x)); })(input, frequency);
+  }
   void visit(nn::Visitor& v) override { v("frequency", frequency); }
 
   Tensor frequency;
 };
 
+// A function from elsewhere, with its derivative in terms of the result y.
+Tensor cube_root(const Tensor& x) {
+  return record("cube_root", elementwise(x, [](auto v) { return std::cbrt(v); }),
+                wrt(x, [](const Tensor& g, const Tensor& y) { return g / (3 * square(y)); }));
+}
+
 nn::Sequential make_model() { return {nn::Linear{1, 32}, Ripple{32}, nn::Linear{32, 1}}; }
 
 void check_gradients() {
-  gradcheck(sine_squared, randn({3, 4}, DType::f64));
+  gradcheck(cube_root, 1 + rand({3, 4}, DType::f64));
   Ripple ripple{4};
   nn::to(ripple, DType::f64);
   gradcheck([&](const Tensor& x) { return ripple(x); }, randn({3, 4}, DType::f64));

@@ -14,9 +14,10 @@ struct SignumOptions {
 struct Signum : optim::Rule<SignumOptions> {
   using Rule::Rule;
   void update(const optim::Update& u, const Options& options) override {
-    Tensor& average = u.slot("average");
-    average = options.momentum * average + (1 - options.momentum) * u.gradient;
-    assign(u.parameter, u.parameter - options.lr * sign(average));
+    fuse([&](auto w, auto average, auto g) {
+      average = options.momentum * average + (1 - options.momentum) * g;
+      return std::tuple(w - options.lr * sign(average), average);
+    }).in_place(u.parameter, u.slot("average"), u.gradient);
   }
 };
 

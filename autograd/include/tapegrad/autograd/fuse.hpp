@@ -46,8 +46,16 @@ class Formula {
   /// Writes the first result into the first argument, the second into the second, and so on, as
   /// `assign` would. This is how an optimizer moves a weight and its slots in one pass.
   template <std::convertible_to<Operand>... Arguments>
-  void in_place(const Writable& first, const Arguments&... rest) const {
-    call(true, static_cast<const Tensor&>(first), rest...);
+  void in_place(Arguments&&... arguments) const {
+    int64_t targets = std::tuple_size_v<decltype(call(true, arguments...))>;
+    const auto check = [&]<class Argument>(Argument&& argument) {
+      if constexpr (std::is_same_v<std::remove_const_t<Argument>, Tensor>) {
+        if (targets > 0) argument.refuse_write_to_copy("in_place");
+      }
+      --targets;
+    };
+    (check(std::forward<Arguments>(arguments)), ...);
+    call(true, arguments...);
   }
 
  private:

@@ -28,7 +28,7 @@ struct ParameterState {
 /// One parameter's part in a step.
 struct Update {
   const Tensor& parameter;
-  Tensor gradient;  ///< may share storage with other gradients: do not write into it
+  Tensor gradient;  ///< the caller still holds it: do not write into it
   int64_t step;     ///< this parameter's own count, from 1
   ParameterState& state;
 

@@ -99,7 +99,7 @@ class Rule : public Grouped<Options> {
   using Grouped<Options>::Grouped;
 
  protected:
-  /// Writes the new value of one parameter with `assign`, and keeps its state in slots.
+  /// Writes the new value of one parameter, with a formula or `assign`, and keeps state in slots.
   virtual void update(const Update& update, const Options& options) = 0;
 
  private:

@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "cpu/elementwise/floating_math.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/elementwise/arithmetic-inl.hpp"
 #include "cpu/elementwise/map-inl.hpp"
 #include "cpu/simd/gamma-inl.hpp"
 #include "cpu/simd/math-inl.hpp"
@@ -38,15 +39,11 @@ MapKernel row(Formula /*formula*/) {
   }
 }
 
-// A gradient of 0 stays 0, even where the derivative is infinite or NaN.
-template <class T>
-HWY_INLINE Vec<T> chain(Vec<T> g, Like<T> derivative) {
-  return select(g == 0, g, g * derivative);
-}
-
-template <class T>
-HWY_INLINE Vec<T> sign(Vec<T> x) {
-  return select(x > 0, 1, select(x < 0, Vec<T>(-1), 0));
+template <class T, class Function>
+MapKernel arithmetic_kernel(Function function) {
+  MapKernel kernel = nullptr;
+  with_arithmetic<T>(function, [&](auto formula) { kernel = row<T>(formula); });
+  return kernel;
 }
 
 template <class T>
@@ -57,7 +54,7 @@ HWY_INLINE Vec<T> clamp(Vec<T> x, Vec<T> low, Vec<T> high) {
 
 template <class T>
 HWY_INLINE Vec<T> softplus(Vec<T> x) {
-  return select(x > 0, x, 0) + log1p(exp(-abs(x)));
+  return select(x > 0, x, 0) + log1p_of_fraction(exp(-abs(x)));
 }
 
 template <class T>
@@ -77,10 +74,7 @@ template <class T>
 MapKernel unary_kernel(Unary function) {
   using V = Vec<T>;
   switch (function) {
-    case Unary::neg: return row<T>([](V x) { return -x; });
-    case Unary::abs: return row<T>([](V x) { return abs(x); });
     case Unary::sign: return row<T>([](V x) { return sign(x); });
-    case Unary::relu: return row<T>([](V x) { return select(x < 0, 0, x); });
     case Unary::round: return row<T>([](V x) { return round(x); });
     case Unary::floor: return row<T>([](V x) { return floor(x); });
     case Unary::ceil: return row<T>([](V x) { return -floor(-x); });
@@ -89,7 +83,6 @@ MapKernel unary_kernel(Unary function) {
     case Unary::log: return row<T>([](V x) { return log(x); });
     case Unary::log1p: return row<T>([](V x) { return log1p(x); });
     case Unary::log2: return row<T>([](V x) { return log2(x); });
-    case Unary::sqrt: return row<T>([](V x) { return sqrt(x); });
     case Unary::rsqrt: return row<T>([](V x) { return 1 / sqrt(x); });
     case Unary::reciprocal: return row<T>([](V x) { return 1 / x; });
     case Unary::cube: return row<T>([](V x) { return x * x * x; });
@@ -111,42 +104,35 @@ MapKernel unary_kernel(Unary function) {
     case Unary::gelu: return row<T>([](V x) { return x * Normal<T>(x).below; });
     case Unary::gelu_tanh: return row<T>([](V x) { return x * sigmoid(gelu_tanh_logit(x)); });
     case Unary::silu: return row<T>([](V x) { return x * sigmoid(x); });
+    default: return arithmetic_kernel<T>(function);
   }
-  return nullptr;
 }
 
 template <class T>
 MapKernel binary_kernel(Binary function) {
   using V = Vec<T>;
   switch (function) {
-    case Binary::add: return row<T>([](V a, V b) { return a + b; });
-    case Binary::sub: return row<T>([](V a, V b) { return a - b; });
-    case Binary::mul: return row<T>([](V a, V b) { return a * b; });
-    case Binary::div: return row<T>([](V a, V b) { return a / b; });
-    case Binary::mul_backward: return row<T>([](V g, V b) { return chain(g, b); });
-    case Binary::div_backward: return row<T>([](V g, V b) { return select(g == 0, g, g / b); });
     case Binary::minimum: return row<T>([](V a, V b) { return minimum(a, b); });
     case Binary::maximum: return row<T>([](V a, V b) { return maximum(a, b); });
     case Binary::pow: return row<T>([](V a, V b) { return pow(a, b); });
     case Binary::remainder: return row<T>([](V a, V b) { return remainder(a, b); });
     case Binary::atan2: return row<T>([](V y, V x) { return atan2(y, x); });
     case Binary::logaddexp:
-      return row<T>(
-          [](V a, V b) { return maximum(a, b) + log1p(exp(select(a == b, 0, -abs(a - b)))); });
+      return row<T>([](V a, V b) {
+        return maximum(a, b) + log1p_of_fraction(exp(select(a == b, 0, -abs(a - b))));
+      });
     case Binary::polygamma:
       return row<T>([](V x, V order) {
         return each_lane(x, order, [](T at, T n) { return static_cast<T>(polygamma(at, n)); });
       });
     case Binary::leaky_relu:
       return row<T>([](V x, V slope) { return select(x > 0, x, x * slope); });
-    case Binary::abs_backward: return row<T>([](V g, V x) { return g * sign(x); });
     case Binary::relu_backward: return row<T>([](V g, V y) { return select(y <= 0, 0, g); });
-    case Binary::tanh_backward: return row<T>([](V g, V y) { return chain(g, 1 - y * y); });
-    case Binary::sigmoid_backward: return row<T>([](V g, V y) { return chain(g, y * (1 - y)); });
     case Binary::elu:
       return row<T>([](V x, V alpha) { return select(x > 0, x, alpha * expm1(x)); });
     case Binary::logistic_loss:
-      return row<T>([](V x, V p) { return x * select(x > 0, 1 - p, -p) + log1p(exp(-abs(x))); });
+      return row<T>(
+          [](V x, V p) { return x * select(x > 0, 1 - p, -p) + log1p_of_fraction(exp(-abs(x))); });
     case Binary::log_loss:
       return row<T>(
           [](V q, V p) { return (p - 1) * maximum(log1p(-q), -100) - p * maximum(log(q), -100); });
@@ -163,8 +149,8 @@ MapKernel binary_kernel(Binary function) {
       });
     case Binary::silu_backward:
       return row<T>([](V g, V x) { return chain(g, gated_derivative(x, x)); });
+    default: return arithmetic_kernel<T>(function);
   }
-  return nullptr;
 }
 
 template <class T>

@@ -107,6 +107,18 @@ HWY_INLINE Vec<float> exp(Vec<float> given) {
                 small * hn::BitCast(Tag<float>(), first) * hn::BitCast(Tag<float>(), second));
 }
 
+/// 2ˣ for |x| up to 126. That is quicker than `exp`.
+HWY_INLINE Vec<float> exp2_in_range(Vec<float> x) {
+  constexpr float rounder =
+      0x1.8p23F + 127;  // leaves the whole part and its bias in the lowest bits
+  const Vec<float> rounded = x + rounder;
+  const auto power_of_two = hn::ShiftLeft<23>(hn::BitCast(Tag<uint32_t>(), rounded.raw));
+  // A minimax fit of 2ʳ for |r| up to 1/2.
+  const Vec<float> rest = polynomial(x - (rounded - rounder), 1, 0.693146978, 0.240222421,
+                                     0.0555073375, 0.00967151287, 0.00132647239);
+  return rest * hn::BitCast(Tag<float>(), power_of_two);
+}
+
 template <class T>
 HWY_INLINE Vec<T> expm1(Vec<T> x) {
   return select(is_nan(x), x, hn::Expm1(Tag<T>(), clamp_exponent(x).raw));
@@ -143,6 +155,15 @@ HWY_INLINE Vec<T> log2(Vec<T> x) {
   return fma(log(select(hn::And(x > 0, x < infinity<T>), m, x)), std::numbers::log2e,
              select(is_subnormal, n - fraction_bits, n));
 }
+
+/// log1p for x from 0 to 1, by a minimax fit.
+HWY_INLINE Vec<float> log1p_of_fraction(Vec<float> x) {
+  const Vec<float> tail =
+      polynomial(x, -0.499999328, 0.333305113, -0.249585872, 0.196953995, -0.153553931, 0.106805498,
+                 -0.0576643847, 0.0202045518, -0.00331846488);
+  return fma(x * x, tail, x);
+}
+HWY_INLINE Vec<double> log1p_of_fraction(Vec<double> x) { return log1p(x); }
 
 HWY_INLINE Vec<double> pow(Vec<double> base, Vec<double> exponent) {
   return each_lane(base, exponent, [](double x, double y) { return std::pow(x, y); });
@@ -188,9 +209,19 @@ HWY_INLINE Vec<float> pow(Vec<float> base, Vec<float> exponent) {
   return select(is_one, 1, select(is_whole(exponent), of_whole, of_fraction));
 }
 
-template <class T>
-HWY_INLINE Vec<T> tanh(Vec<T> x) {
-  return select(is_nan(x), x, hn::Tanh(Tag<T>(), select(is_nan(x), 0, x).raw));
+HWY_INLINE Vec<double> tanh(Vec<double> x) {
+  return select(is_nan(x), x, hn::Tanh(Tag<double>(), select(is_nan(x), 0, x).raw));
+}
+
+/// Near zero, where the quotient would cancel, by a minimax fit.
+HWY_INLINE Vec<float> tanh(Vec<float> x) {
+  const Vec<float> size = abs(x), square = x * x;
+  const Vec<float> tail =
+      polynomial(square, -0.333332839, 0.133314913, -0.0537434974, 0.0206505849, -0.00571704234);
+  const Vec<float> power = exp2_in_range(select(size > 10, 10, size) * (2 * std::numbers::log2e));
+  const Vec<float> magnitude =
+      select(size >= 0.625, 1 - 2 / (power + 1), fma(size * square, tail, size));
+  return hn::CopySign(magnitude.raw, x.raw);
 }
 
 template <class T>
@@ -219,6 +250,14 @@ HWY_INLINE Vec<float> erfc_of_magnitude(Vec<float> x, Vec<float> gaussian) {
          polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429);
 }
 
+/// exp(-x² / 2) to within the rounding of x², or 0 below 2⁻¹¹⁰.
+HWY_INLINE Vec<float> gaussian_of(Vec<float> x) {
+  const Vec<float> exponent = x * x * (-std::numbers::log2e / 2);
+  return select(exponent < -110, 0, exp2_in_range(exponent));
+}
+
+HWY_INLINE Vec<double> gaussian_of(Vec<double> x) { return exp(x * x * -0.5); }
+
 /// Near zero, where 1 - erfc would cancel, by its Taylor series.
 template <class T>
 HWY_INLINE Vec<T> erf(Vec<T> x) {
@@ -229,25 +268,10 @@ HWY_INLINE Vec<T> erf(Vec<T> x) {
                                   -1. / 918086400, 1. / 11975040000, -1. / 168129561600);
   const Vec<T> series =
       polynomial(square, 1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360, tail);
-  const Vec<T> magnitude = 1 - erfc_of_magnitude(x, exp(-square));
+  const Vec<T> magnitude = 1 - erfc_of_magnitude(x, gaussian_of(x * std::numbers::sqrt2));
   return select(abs(x) < 0.6, std::numbers::inv_sqrtpi * 2 * x * series,
                 hn::CopySign(magnitude.raw, x.raw));
 }
-
-/// exp(-x² / 2) to within the rounding of x², or 0 below 2⁻¹¹⁰. That is quicker than `exp`.
-HWY_INLINE Vec<float> gaussian_of(Vec<float> x) {
-  const Vec<float> exponent = x * x * (-std::numbers::log2e / 2);
-  constexpr float rounder =
-      0x1.8p23F + 127;  // leaves the whole part and its bias in the lowest bits
-  const Vec<float> rounded = exponent + rounder;
-  const auto power_of_two = hn::ShiftLeft<23>(hn::BitCast(Tag<uint32_t>(), rounded.raw));
-  // A minimax fit of 2ʳ for |r| up to 1/2.
-  const Vec<float> rest = polynomial(exponent - (rounded - rounder), 1, 0.693146978, 0.240222421,
-                                     0.0555073375, 0.00967151287, 0.00132647239);
-  return select(exponent < -110, 0, rest * hn::BitCast(Tag<float>(), power_of_two));
-}
-
-HWY_INLINE Vec<double> gaussian_of(Vec<double> x) { return exp(x * x * -0.5); }
 
 /// The standard normal distribution's density, and the probability that lies below x.
 template <class T>
