@@ -300,7 +300,8 @@ TEST_CASE("assign refuses a temporary copy, and writes through a view") {
 }
 
 TEST_CASE("a view must lie in its storage") {
-  const Tensor x = arange(6);
+  std::vector<int64_t> elements{0, 1, 2, 3, 4, 5};
+  const Tensor x = GENERATE(false, true) ? from_blob(elements.data(), {6}) : arange(6);
   check_equal(x.view({2}, {-5}, 5), tensor({5, 0}, x.dtype()));
   check_equal(x[5].view({2, 2}, {0, -1}), tensor({{5, 4}, {5, 4}}, x.dtype()));
   CHECK(x.view({0}, {1}, 6).numel() == 0);

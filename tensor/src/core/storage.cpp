@@ -9,7 +9,7 @@ Storage::Storage(size_t bytes) : bytes_(single_element_), size_(bytes) {
 }
 
 Storage::~Storage() {
-  if (size_ > sizeof single_element_) deallocate(bytes_, size_);
+  if (!is_borrowed_ && size_ > sizeof single_element_) deallocate(bytes_, size_);
 }
 
 void Storage::throw_read_only() {

@@ -11,6 +11,12 @@ std::shared_ptr<T> make_cached(Args&&... args) {
   return std::allocate_shared<T>(detail::CachingAllocator<T>(), std::forward<Args>(args)...);
 }
 
+// On overflow it gives a size that no allocation can have.
+size_t bytes_of(const Shape& shape, DType dtype) {
+  size_t bytes = 0;
+  return __builtin_mul_overflow(shape.numel(), size_of(dtype), &bytes) ? SIZE_MAX : bytes;
+}
+
 bool is_row_major(const Shape& shape, const Strides& strides) {
   int64_t expected = 1;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
@@ -32,7 +38,7 @@ bool lies_within_storage(const detail::TensorState& x) {
   }
   size_t last_byte = 0;
   return lowest >= 0 && !__builtin_mul_overflow(highest, size_of(x.dtype), &last_byte) &&
-         (last_byte < x.storage->size() || x.storage->is_borrowed());
+         last_byte < x.storage->size();
 }
 
 }  // namespace
@@ -56,14 +62,13 @@ Tensor Tensor::uninitialized(const Shape& shape, DType dtype) {
 }
 
 Tensor Tensor::uninitialized(const Shape& shape, const Strides& strides, DType dtype) {
-  size_t bytes = 0;
-  if (__builtin_mul_overflow(shape.numel(), size_of(dtype), &bytes)) bytes = SIZE_MAX;  // refused
-  return {make_cached<detail::Storage>(bytes), dtype, shape, strides, 0};
+  return {make_cached<detail::Storage>(bytes_of(shape, dtype)), dtype, shape, strides, 0};
 }
 
 Tensor Tensor::borrowing(void* elements, const Shape& shape, DType dtype) {
   if (elements == nullptr && shape.numel() != 0) fail("from_blob", "the pointer is null");
-  return {make_cached<detail::Storage>(elements), dtype, shape, contiguous_strides(shape), 0};
+  return {make_cached<detail::Storage>(elements, bytes_of(shape, dtype)), dtype, shape,
+          contiguous_strides(shape), 0};
 }
 
 Tensor Tensor::placeholder(const Shape& shape, DType dtype) {

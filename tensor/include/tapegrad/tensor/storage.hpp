@@ -19,8 +19,11 @@ class Storage {
  public:
   explicit Storage(size_t bytes);
   /// Borrows memory that the caller keeps alive.
-  explicit Storage(void* borrowed)
-      : bytes_(static_cast<std::byte*>(borrowed)), is_borrowed_(true), is_exposed_(true) {}
+  Storage(void* borrowed, size_t bytes)
+      : bytes_(static_cast<std::byte*>(borrowed)),
+        size_(bytes),
+        is_borrowed_(true),
+        is_exposed_(true) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
@@ -39,7 +42,7 @@ class Storage {
   void forbid_writes() { is_read_only_ = true; }
   void expose() { is_exposed_.store(true, std::memory_order_relaxed); }
 
-  /// In bytes; 0 if borrowed.
+  /// In bytes.
   size_t size() const { return size_; }
   bool is_borrowed() const { return is_borrowed_; }
   /// Whether the user may hold a pointer, through which the bytes can change at any time.

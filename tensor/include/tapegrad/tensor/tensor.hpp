@@ -168,7 +168,7 @@ class Tensor {
   }
   /// Counts as a write in place at the time of this call, so do not keep the pointer.
   void* mutable_address() const { return storage().write() + byte_offset(); }
-  /// Other elements of the same storage, starting `offset` after this tensor's first. Unchecked.
+  /// Other elements of the same storage, starting `offset` after this tensor's first.
   Tensor view(const Shape& shape, const Strides& strides, int64_t offset = 0) const;
   /// The same elements as a new, constant tensor.
   Tensor alias() const { return view(shape(), strides()); }
