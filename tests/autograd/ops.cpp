@@ -165,6 +165,11 @@ TEST_CASE("a wrong shape, dtype, axis or index names the op and the values") {
   const Tensor x = zeros({2, 3}), labels = tensor({0, 1});
   const vector<pair<string, function<void()>>> mistakes{
       {"add: shapes [2, 3] and [2] do not broadcast", [&] { x + zeros({2}); }},
+      {"cross_entropy: labels [2, 3] do not match the input [2, 3, 5], which needs [2, 5]; the "
+       "classes must be axis 1",
+       [&] {
+         cross_entropy(zeros({2, 3, 5}), zeros({2, 3}, DType::i64));
+       }},
       {"clamp: shapes [2, 3] and [2]", [&] { clamp(x, zeros({2}), 1); }},
       {"pow: i64 cannot be raised to the negative power -1", [&] { pow(labels, -1); }},
       {"masked_fill: the mask must be bool and broadcast to [3], but is bool [2, 3]",

@@ -123,6 +123,8 @@ TEST_CASE("shapes that would give a wrong answer are refused, and leave a cache 
   CHECK_THROWS_WITH(rotary_embedding(x, zeros({2, 3})), mentions("positions [2, 3]"));
   CHECK_THROWS_WITH(rotary_embedding(x, zeros({1})), mentions("positions [1]"));
   CHECK_THROWS_WITH(grouped_attention(randn({2, 3, 3, 4}), x, x, {}), mentions("enable_gqa"));
+  CHECK_THROWS_WITH(scaled_dot_product_attention(randn({2, 4, 3, 4}), x, x),
+                    mentions("set enable_gqa"));
   CHECK_THROWS_WITH(nn::InstanceNorm2d{4}(randn({1, 8, 2, 2})), mentions("[N, 4, H, W]"));
   CHECK_THROWS_WITH(nn::InstanceNorm2d{4}(randn({2, 4, 1, 1})), mentions("several values"));
 

@@ -54,6 +54,13 @@ Attention describe(const Tensor& query, const Tensor& key, const Tensor& value,
     fail(op, "query {}, key {} and value {} must be [..., L, E], [..., S, E] and [..., S, V]",
          query.shape(), key.shape(), value.shape());
   }
+  const auto heads = [](const Tensor& x) { return x.dim() < 3 ? 1 : x.size(-3); };
+  if (heads(query) != heads(key) && heads(query) != 1 && heads(key) != 1) {
+    fail(op,
+         "query {} and key {} differ along axis -3; if groups of heads share their keys, set "
+         "enable_gqa",
+         query.shape(), key.shape());
+  }
   const double p = options.dropout_p;
   if (!(p >= 0 && p <= 1)) fail(op, "dropout_p must be between 0 and 1, not {}", p);
 

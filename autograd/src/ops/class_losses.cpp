@@ -51,8 +51,12 @@ class Samples {
 
   Tensor as_list(const Tensor& labels) const {
     if (labels.shape() != shape_) {
-      fail(op_, "labels {} do not match the input {}, which needs {}", labels.shape(), scores_,
-           shape_);
+      const bool classes_last = labels.shape() == scores_.subrange(0, scores_.size() - 1);
+      fail(op_, "labels {} do not match the input {}, which needs {}{}", labels.shape(), scores_,
+           shape_,
+           classes_last ? "; the classes must be axis 1, so if they are last, pass "
+                          "flatten(input, 0, -2) and flatten(labels)"
+                        : "");
     }
     return labels.dim() == 1 ? labels : flatten(labels);
   }

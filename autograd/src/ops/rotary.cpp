@@ -34,8 +34,10 @@ Tensor rotary_embedding(const Tensor& x, const Tensor& positions, const RotaryOp
   const Shape rows = x.shape().subrange(0, x.dim() - 1);
   if ((positions.dim() != 1 && positions.dim() != x.dim() - 1) ||
       !broadcasts_to(positions.shape(), rows) || positions.size(-1) != x.size(-2)) {
-    fail(op, "positions {} must be [{}], or {} with any but the last size replaced by 1",
-         positions.shape(), x.size(-2), rows);
+    fail(op,
+         "positions {} do not fit the input {}, which is read as [..., L, E]. They must be [{}], "
+         "or {} with 1 for any axis that shares them, such as the heads",
+         positions.shape(), x.shape(), x.size(-2), rows);
   }
 
   // In f32, the angles of late positions would have few digits left.
