@@ -16,7 +16,7 @@ namespace tapegrad::detail {
 namespace {
 
 // Undoes the broadcasting and promotion that `op` applied to an input.
-Tensor fit_to_input(Tensor gradient, const Node& op, uint32_t position, const Node& input) {
+void fit_to_input(Tensor& gradient, const Node& op, uint32_t position, const Node& input) {
   if (gradient.shape() != input.shape) {
     if (!broadcasts_to(input.shape, gradient.shape())) {
       fail(op.op, "its rule gave a gradient {} for input {} of shape {}", gradient.shape(),
@@ -24,8 +24,7 @@ Tensor fit_to_input(Tensor gradient, const Node& op, uint32_t position, const No
     }
     gradient = sum_to_size(gradient, input.shape);
   }
-  if (gradient.dtype() != input.dtype) return to(gradient, input.dtype);
-  return gradient;
+  if (gradient.dtype() != input.dtype) gradient = to(gradient, input.dtype);
 }
 
 // `gradient`, which a rule of `op` computed from the memory of `sources`. It is right, but a tape
@@ -60,9 +59,10 @@ class BackwardWalk {
   explicit BackwardWalk(Recording& recording)
       : recording_(recording), gradients_(recording.nodes.size()) {}
 
-  void add(uint32_t node, Tensor share) {
+  void add(uint32_t node, Tensor&& share) {
     Tensor& total = gradients_[node];
-    total = total.defined() ? total + share : std::move(share);
+    if (total.defined()) share = total + share;
+    total = std::move(share);
   }
 
   // The reported gradients, newest node first.
@@ -133,15 +133,18 @@ class BackwardWalk {
   void apply_rules(const Node& node, const Backward& backward, std::span<Tensor> found) {
     RunningRule rule(recording_, node);
     node.rules->apply(backward, found);
-    const std::vector<Tensor> raw_reads = rule.raw_reads();
+    const std::vector<Tensor> raw_reads = rule.take_raw_reads();
     for (uint32_t i = 0; i < node.input_count; ++i) {
-      Tensor given = std::move(found[i]);
-      if (!backward.wanted[i]) continue;
+      Tensor& given = found[i];
+      if (!backward.wanted[i]) {
+        given = {};
+        continue;
+      }
       if (!given.defined()) fail(node.op, "its rule gave no gradient for input {}", i);
-      rule.check_unchanged(given);  // a rule may pass on a saved tensor without reading it
+      // A rule may pass on a saved tensor without reading it.
+      if (given.written_at() != 0 || given.storage().is_exposed()) rule.check_unchanged(given);
       if (!raw_reads.empty()) given = without_higher_derivative(node.op, given, raw_reads);
-      found[i] = fit_to_input(std::move(given), node, i,
-                              recording_.nodes[recording_.input_of(node, i).from]);
+      fit_to_input(given, node, i, recording_.nodes[recording_.input_of(node, i).from]);
     }
   }
 

@@ -67,28 +67,32 @@ void detail::record_call(const OpCall& call, MakeRules make_rules, const void* m
   if (context.rule != nullptr && context.rule->hears_every_read)
     RunningRule::current()->declare(call.inputs);
 
+  Lineage lineage;
+  bool is_constant = true;
+  const auto note = [&](const Tensor& x) {
+    if (is_plain(x)) return;
+    is_constant = false;
+    const bool is_frozen = counts_as_frozen(x);
+    if (context.no_grad_scopes == 0) lineage.add(x, is_frozen);
+    if (context.layer != nullptr && x.identity().owners != nullptr && !is_frozen)
+      context.layer->on_use(x);
+  };
+  for (const Tensor* x : call.differentiable) {
+    if (x != nullptr && x->defined()) note(*x);
+  }
+  for (const Tensor& x : computed) note(x);
+  const auto has_gradient = [](const Tensor& value) { return is_floating(value.dtype()); };
+  if (is_constant || std::ranges::none_of(call.outputs, has_gradient)) return;
+
   const auto any_input = [&](const auto& test) {
     const auto passes = [&](const Tensor* x) { return x != nullptr && x->defined() && test(*x); };
     return std::ranges::any_of(call.differentiable, passes) || std::ranges::any_of(computed, test);
   };
-  Lineage lineage;
-  bool is_constant = true;
-  any_input([&](const Tensor& x) {
-    if (is_plain(x)) return false;
-    is_constant = false;
-    const bool is_frozen = x.identity().owners != nullptr && counts_as_frozen(x);
-    if (context.no_grad_scopes == 0) lineage.add(x, is_frozen);
-    if (context.layer != nullptr && x.identity().owners != nullptr && !is_frozen)
-      context.layer->on_use(x);
-    return false;
-  });
-  const auto has_gradient = [](const Tensor& value) { return is_floating(value.dtype()); };
-  if (is_constant || std::ranges::none_of(call.outputs, has_gradient)) return;
-
   std::shared_ptr<const OpRules> rules;
   for (Recording* tape = context.tapes; tape != nullptr; tape = tape->older) {
     if (!tape->expects_gradients()) continue;
-    const bool is_needed = any_input([&](const Tensor& x) { return tape->tracks(x); });
+    const bool is_needed = any_input(
+        [&](const Tensor& x) { return x.identity().tape == tape->serial || tape->tracks(x); });
     if (is_needed && tape->pauses == 0) {
       if (rules == nullptr) rules = make_rules(maker);
       tape->add_op(call, computed, tape->older != nullptr ? rules : std::move(rules));

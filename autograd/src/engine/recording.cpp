@@ -1,6 +1,5 @@
 #include "engine/recording.hpp"
 
-#include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 #include <tapegrad/tensor/print.hpp>
 
@@ -99,10 +98,7 @@ Edge Recording::connect(const Tensor& x) {
   } else if (is_stray(x)) {
     edge.from = Edge::stray;
   }
-  if (is_parameter(x)) {
-    edge.was_frozen = counts_as_frozen(x);
-    edge.parameter = x.id();
-  }
+  if (x.identity().owners != nullptr) edge.use = Edge::tag_of(x) + (counts_as_frozen(x) ? 1 : 0);
   return edge;
 }
 
@@ -129,7 +125,7 @@ void Recording::add_op(const OpCall& call, std::span<const Tensor> computed,
   const auto first_input = static_cast<uint32_t>(edges_.size());
   for (const Tensor* x : call.differentiable) {
     const Edge edge = x != nullptr && x->defined() ? connect(*x) : Edge{Edge::constant};
-    edges_.push_back(edge);
+    edges_.emplace_back(edge);
     if (edge.from == Edge::stray) {
       rules = failing_rules(op, stray_input(*x));
     } else if (edge.is_tracked() && is_overwritten(edge.from, *x)) {
@@ -142,7 +138,7 @@ void Recording::add_op(const OpCall& call, std::span<const Tensor> computed,
   for (const Tensor& value : computed) {
     const Edge edge = connect(value);  // it may be a parameter itself
     // The block's second run must track all that the value depends on, to make the check below.
-    if (is_probe) edges_.push_back(edge);
+    if (is_probe) edges_.emplace_back(edge);
   }
   if (!computed.empty() && !is_probe && !sources_of(computed, call.inputs).empty()) {
     rules = failing_rules(op,

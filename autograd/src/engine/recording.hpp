@@ -1,15 +1,17 @@
 #pragma once
 
+#include <tapegrad/autograd/parameter_owners.hpp>
 #include <tapegrad/autograd/record.hpp>
 #include <tapegrad/autograd/tape.hpp>
 #include <tapegrad/autograd/tensor_index.hpp>
 #include <tapegrad/tensor/batch_shard.hpp>
 #include <tapegrad/tensor/lineage.hpp>
 
-#include <deque>
 #include <map>
 #include <string>
 #include <unordered_set>
+
+#include "engine/chunked_list.hpp"
 
 namespace tapegrad::detail {
 
@@ -53,9 +55,15 @@ struct Edge {
 
   bool is_tracked() const { return from < stray; }
 
-  uint32_t from;  ///< a node, or one of the two above
-  bool was_frozen = false;
-  const void* parameter = nullptr;  ///< its id, if the input is one
+  /// Tells the parameters of one op apart, and is never 0.
+  static uint32_t tag_of(const Tensor& parameter) {
+    return static_cast<uint32_t>(parameter.identity().owners->serial) << 2 | 2;
+  }
+  bool leads_to(const Tensor& parameter) const { return (use & ~1U) == tag_of(parameter); }
+  bool was_frozen() const { return (use & 1) != 0; }
+
+  uint32_t from;     ///< a node, or one of the two above
+  uint32_t use = 0;  ///< of a parameter: its tag, plus 1 if it was frozen
 };
 
 /// The nodes of one tape, in the order in which they were made.
@@ -106,7 +114,7 @@ class Recording {
   int no_grad_scopes = 0, pauses = 0;  ///< those that began after it opened, and still hold
   Recording* older = nullptr;          ///< the next in `context.tapes`
   std::shared_ptr<Recording> self;     ///< while it is in that list, which may outlast its Tape
-  std::deque<Node, CachingAllocator<Node>> nodes;  // a deque, so that nodes stay put as it grows
+  ChunkedList<Node, 16> nodes;
 
  private:
   uint32_t find(const Tensor& x) const;
@@ -114,7 +122,7 @@ class Recording {
   uint32_t add_source(const Tensor& x);
   std::unique_ptr<Circumstances> circumstances_of(Inputs inputs);
 
-  std::deque<Edge, CachingAllocator<Edge>> edges_;
+  ChunkedList<Edge, 128> edges_;
   // An op's result knows its node on the first tape that recorded it. Other tapes look it up.
   std::map<std::pair<uint64_t, uint32_t>, uint32_t> shared_results_;
   TensorIndex sources_;
@@ -129,8 +137,13 @@ inline auto pointers_to(const std::vector<Tensor>& tensors) {
   return pointers;
 }
 
+/// Whether `parameter` was frozen when the op of the running rule ran.
+bool was_frozen(const Tensor& parameter);
 /// Whether `x` is a frozen parameter. In a gradient rule: whether it was one when the op ran.
-bool counts_as_frozen(const Tensor& x);
+inline bool counts_as_frozen(const Tensor& x) {
+  if (context.rule != nullptr && x.identity().owners != nullptr) return was_frozen(x);
+  return x.identity().role == Identity::Role::frozen_parameter;
+}
 
 /// Rules that throw `cause` if the loss depends on their op.
 std::shared_ptr<const OpRules> failing_rules(std::string_view op, std::string cause);

@@ -1,5 +1,6 @@
 #include "engine/running_rule.hpp"
 
+#include <tapegrad/autograd/parameter.hpp>
 #include <tapegrad/tensor/kernels/copy.hpp>
 
 namespace tapegrad::detail {
@@ -52,7 +53,7 @@ void RunningRule::check_unchanged(const Tensor& x) {
 const Edge* RunningRule::edge_to(const Tensor& parameter) const {
   for (uint32_t i = 0; i < node_.input_count; ++i) {
     const Edge& edge = recording_.input_of(node_, i);
-    if (edge.parameter == parameter.id()) return &edge;
+    if (edge.leads_to(parameter)) return &edge;
   }
   return nullptr;
 }
@@ -63,11 +64,9 @@ void RunningRule::declare(Inputs inputs) {
   });
 }
 
-bool counts_as_frozen(const Tensor& x) {
-  if (x.identity().owners == nullptr) return false;
-  const RunningRule* rule = RunningRule::current();
-  const Edge* edge = rule != nullptr ? rule->edge_to(x) : nullptr;
-  return edge != nullptr ? edge->was_frozen : x.identity().role == Identity::Role::frozen_parameter;
+bool was_frozen(const Tensor& parameter) {
+  const Edge* edge = RunningRule::current()->edge_to(parameter);
+  return edge != nullptr ? edge->was_frozen() : is_frozen(parameter);
 }
 
 }  // namespace tapegrad::detail

@@ -20,7 +20,7 @@ class RunningRule final : public ReadObserver {
   /// An op has taken `inputs`, so whatever read them is on the tape.
   void declare(Inputs inputs);
   /// The tracked tensors that the rules read behind the back of an open tape.
-  const std::vector<Tensor>& raw_reads() const { return raw_reads_; }
+  std::vector<Tensor> take_raw_reads() { return std::move(raw_reads_); }
 
   bool checks_reads = true;
 

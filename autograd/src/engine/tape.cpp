@@ -20,7 +20,8 @@ void require_open(std::string_view op, const Recording& recording) {
 }  // namespace
 
 Tape::Tape(TapeOptions options)
-    : recording_(std::make_shared<Recording>(detail::next_serial(), options)) {
+    : recording_(std::allocate_shared<Recording>(detail::CachingAllocator<Recording>(),
+                                                 detail::next_serial(), options)) {
   detail::open_tape(recording_);
 }
 
@@ -63,7 +64,8 @@ std::vector<TapeEntry> Tape::entries() const {
   if (!recording_->is_open)
     fail("entries", "this tape has already given its gradients; look at it before gradients()");
   std::vector<TapeEntry> entries;
-  for (const detail::Node& node : recording_->nodes) {
+  for (size_t index = 0; index < recording_->nodes.size(); ++index) {
+    const detail::Node& node = recording_->nodes[index];
     std::vector<size_t> inputs;
     for (uint32_t i = 0; i < node.input_count; ++i) {
       const detail::Edge& edge = recording_->input_of(node, i);

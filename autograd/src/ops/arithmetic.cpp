@@ -9,17 +9,30 @@ namespace tapegrad {
 using kernels::Binary;
 using enum Pointwise::Keeps;
 
+namespace {
+
+Tensor apply_promoted(const Pointwise& op, const Operand& left, const Operand& right,
+                      DType least = DType::boolean) {
+  // The commonest case is spared copies of the handles.
+  if (!left.is_number() && !right.is_number() && left.dtype() == right.dtype() &&
+      is_floating(left.dtype())) {
+    return op(*left.tensor(), *right.tensor());
+  }
+  const auto [first, second] = promote(left, right, least);
+  return op(first, second);
+}
+
+}  // namespace
+
 Tensor operator+(const Operand& left, const Operand& right) {
   static constexpr Pointwise op{"add", Binary::add, nothing, {pass_on, pass_on}};
-  const auto [first, second] = promote(left, right);
-  return op(first, second);
+  return apply_promoted(op, left, right);
 }
 
 Tensor operator-(const Operand& left, const Operand& right) {
   static constexpr Pointwise op{
       "sub", Binary::sub, nothing, {pass_on, [](const At& at) { return -at.g; }}};
-  const auto [first, second] = promote(left, right);
-  return op(first, second);
+  return apply_promoted(op, left, right);
 }
 
 Tensor operator*(const Operand& left, const Operand& right) {
@@ -28,8 +41,7 @@ Tensor operator*(const Operand& left, const Operand& right) {
                                 a | b,
                                 {[](const At& at) { return times(at.g, at.b); },
                                  [](const At& at) { return times(at.g, at.a); }}};
-  const auto [first, second] = promote(left, right);
-  return op(first, second);
+  return apply_promoted(op, left, right);
 }
 
 Tensor operator/(const Operand& left, const Operand& right) {
@@ -38,8 +50,7 @@ Tensor operator/(const Operand& left, const Operand& right) {
                                 b | y,
                                 {[](const At& at) { return over(at.g, at.b); },
                                  [](const At& at) { return -times(over(at.g, at.b), at.y); }}};
-  const auto [first, second] = promote(left, right, DType::f32);
-  return op(first, second);
+  return apply_promoted(op, left, right, DType::f32);
 }
 
 Tensor operator-(const Tensor& x) {

@@ -12,7 +12,7 @@ Tensor Operand::as(DType dtype) const {
 DType result_type(const Operand& a, const Operand& b) {
   if (a.dtype() == b.dtype()) return a.dtype();
   const auto rank = [](const Operand& x) {
-    return x.is_number() ? 0 : x.tensor_->dim() == 0 ? 1 : 2;
+    return x.is_number() ? 0 : x.tensor()->dim() == 0 ? 1 : 2;
   };
   const auto kind = [](const Operand& x) {
     return is_floating(x.dtype()) ? 2 : x.dtype() == DType::boolean ? 0 : 1;

@@ -11,10 +11,20 @@ std::shared_ptr<T> make_cached(Args&&... args) {
   return std::allocate_shared<T>(detail::CachingAllocator<T>(), std::forward<Args>(args)...);
 }
 
+// Most shapes have a few small sizes, and need none of the checks of `numel`.
+[[gnu::always_inline]] inline int64_t numel_of(const Shape& shape) {
+  uint64_t product = 1, all_bits = 0;
+  for (const int64_t size : shape) {
+    product *= static_cast<uint64_t>(size);
+    all_bits |= static_cast<uint64_t>(size);
+  }
+  return shape.size() <= 4 && all_bits < 1 << 15 ? static_cast<int64_t>(product) : shape.numel();
+}
+
 // On overflow it gives a size that no allocation can have.
 size_t bytes_of(const Shape& shape, DType dtype) {
   size_t bytes = 0;
-  return __builtin_mul_overflow(shape.numel(), size_of(dtype), &bytes) ? SIZE_MAX : bytes;
+  return __builtin_mul_overflow(numel_of(shape), size_of(dtype), &bytes) ? SIZE_MAX : bytes;
 }
 
 bool is_row_major(const Shape& shape, const Strides& strides) {
@@ -47,7 +57,7 @@ detail::TensorState::TensorState(std::shared_ptr<Storage> storage, DType dtype, 
                                  const Strides& strides, int64_t offset)
     : storage(std::move(storage)),
       offset(offset),
-      numel(shape.numel()),
+      numel(numel_of(shape)),
       dtype(dtype),
       contiguous(numel == 0 || is_row_major(shape, strides)),
       shape(shape),

@@ -32,7 +32,7 @@ constexpr size_t largest_block = size_t{1} << 46;
 struct SizeClass {
   explicit constexpr SizeClass(size_t wanted) {
     const size_t last_byte = std::max<size_t>(wanted, 1) - 1;
-    const int shift = std::max(static_cast<int>(std::bit_width(last_byte)) - 4, 6);
+    const int shift = last_byte < 1024 ? 6 : static_cast<int>(std::bit_width(last_byte)) - 4;
     index = static_cast<size_t>(shift - 6) * 8 + (last_byte >> shift);
     bytes = ((last_byte >> shift) + 1) << shift;
   }
@@ -138,16 +138,14 @@ class OutOfMemory final : public std::bad_alloc {
   throw OutOfMemory(bytes);
 }
 
-}  // namespace
-
-void* detail::allocate(size_t bytes) {
+[[gnu::noinline]] void* allocate_any(size_t bytes) {
   if (bytes > largest_block) throw OutOfMemory(bytes);
   const SizeClass size(bytes);
   if (void* block = take_cached(size)) return block;
   return allocate_fresh(under_sanitizer ? bytes : size.bytes);
 }
 
-void detail::deallocate(void* block, size_t bytes) noexcept {
+[[gnu::noinline]] void deallocate_any(void* block, size_t bytes) noexcept {
   const SizeClass size(bytes);
   if (size.bytes <= largest_small_block) {
     if (small_blocks.held + size.bytes <= small_limit) return small_blocks.give(block, size);
@@ -160,6 +158,22 @@ void detail::deallocate(void* block, size_t bytes) noexcept {
     }
   }
   std::free(block);
+}
+
+}  // namespace
+
+// Each op asks for a few blocks of a few cache lines, so those take a path without any calls.
+void* detail::allocate(size_t bytes) {
+  if (bytes - 1 < 8 * cache_line) {
+    if (void* block = small_blocks.take(SizeClass(bytes))) return block;
+  }
+  return allocate_any(bytes);
+}
+
+void detail::deallocate(void* block, size_t bytes) noexcept {
+  if (bytes - 1 < 8 * cache_line && small_blocks.held + 8 * cache_line <= small_limit)
+    return small_blocks.give(block, SizeClass(bytes));
+  deallocate_any(block, bytes);
 }
 
 void set_memory_cache_limit(size_t bytes) {

@@ -57,7 +57,7 @@ int64_t cost(Ternary function) {
 }
 
 // The name that errors give the function.
-std::string_view name(Function function) {
+std::string_view name(const Function& function) {
   if (const Binary* binary = std::get_if<Binary>(&function)) {
     switch (*binary) {
       case Binary::add: return "add";
@@ -104,7 +104,8 @@ struct Finder {
   DType first, dtype;  // of the first and the last operand
 };
 
-FunctionKernel checked_kernel(Function function, Operands operands) {
+[[gnu::always_inline]] inline FunctionKernel checked_kernel(const Function& function,
+                                                            Operands operands) {
   const size_t arity = std::holds_alternative<Unary>(function)     ? 1
                        : std::holds_alternative<DType>(function)   ? 1
                        : std::holds_alternative<Ternary>(function) ? 3
@@ -122,7 +123,7 @@ FunctionKernel checked_kernel(Function function, Operands operands) {
     if (!(std::holds_alternative<Comparison>(function) && has_bytes))
       require_same_dtype(name(function), *x, last);
   }
-  return cpu::find_kernel(function, first.dtype(), last.dtype());
+  return std::visit(Finder{first.dtype(), last.dtype()}, function);
 }
 
 }  // namespace
@@ -136,6 +137,13 @@ DType kernels::result_type(Function function, Operands operands) {
 }
 
 Tensor kernels::map(Function function, Operands operands) {
+  if (const Binary* binary = std::get_if<Binary>(&function); binary && operands.size() == 2) {
+    // The commonest case needs no further checks.
+    if (const DType dtype = operands[0]->dtype();
+        is_floating(dtype) && dtype == operands[1]->dtype())
+      return cpu::map_rows(name(function), cpu::floating_kernel(*binary, dtype), dtype,
+                           cost(*binary), operands);
+  }
   const auto [kernel, dtype, cost] = checked_kernel(function, operands);
   if (kernel == nullptr) return cast(*operands[0], dtype);
   return cpu::map_rows(name(function), kernel, dtype, cost, operands);

@@ -44,16 +44,27 @@ struct Operands {
 // The commonest case needs no walk: each input is one number, or is packed just like `model`.
 bool is_one_row(Inputs inputs, const Tensor& model) {
   const auto fits = [&](const Tensor* x) {
+    if (x == &model) return true;
     if (x->numel() == 1) return x->dim() <= model.dim();
     return x->shape() == model.shape() &&
            (model.is_contiguous() ? x->is_contiguous() : x->strides() == model.strides());
   };
-  return std::ranges::all_of(inputs, fits) && is_dense(model);
+  return std::ranges::all_of(inputs, fits) && (model.is_contiguous() || is_dense(model));
 }
 
 Tensor map_one_row(MapKernel kernel, DType result_type, int64_t cost, Inputs inputs,
                    const Tensor& model) {
   Tensor result = Tensor::uninitialized(model.shape(), model.strides(), result_type);
+  if (result.numel() <= 16 * span) {  // so few that preparing them for threads would cost most
+    MapBlock block;
+    block.output = output<std::byte>(result);
+    block.rows = 1;
+    block.count = result.numel();
+    for (size_t n = 0; n < inputs.size(); ++n)
+      block.inputs[n] = {inputs[n]->address(), inputs[n]->numel() == block.count ? 1 : 0};
+    if (block.count != 0) kernel(block);
+    return result;
+  }
   const Operands operands(inputs, result);
   Loop::Offsets steps{};
   for (size_t n = 0; n < inputs.size(); ++n) steps[n] = inputs[n]->numel() == model.numel() ? 1 : 0;

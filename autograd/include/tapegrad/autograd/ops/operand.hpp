@@ -14,13 +14,14 @@ class Operand {
   Operand(T number) : number_(number) {}
 
   bool is_number() const { return tensor_ == nullptr; }
+  /// Null for a number.
+  const Tensor* tensor() const { return tensor_; }
   Scalar number() const { return number_; }
   DType dtype() const { return is_number() ? number_.dtype() : tensor_->dtype(); }
   /// As a tensor of `dtype`, through a differentiable cast if need be.
   Tensor as(DType dtype) const;
 
  private:
-  friend DType result_type(const Operand& a, const Operand& b);
   const Tensor* tensor_ = nullptr;
   Scalar number_ = 0;
 };
