@@ -54,10 +54,35 @@ Tensor sigmoid_backward(const Tensor& g, const Tensor& output) {
 
 Tensor leaky_relu_backward(const Tensor& g, const Tensor& x, const Tensor& slope) {
   static constexpr Pointwise op{
-      "leaky_relu_backward", Ternary::leaky_relu_backward, b | c, {[](const At& at) {
-        return leaky_relu_backward(at.g, at.b, at.c);
-      }}};
+      "leaky_relu_backward",
+      Ternary::leaky_relu_backward,
+      a | b | c,
+      {[](const At& at) { return leaky_relu_backward(at.g, at.b, at.c); }, nullptr,
+       [](const At& at) { return where(at.b > 0, 0, times(at.g, at.a)); }}};
   return op(g, x, slope);
+}
+
+Tensor hardsigmoid_backward(const Tensor& g, const Tensor& x) {
+  static constexpr Pointwise op{"hardsigmoid_backward",
+                                Binary::hardsigmoid_backward,
+                                b,
+                                {[](const At& at) { return hardsigmoid_backward(at.g, at.b); }}};
+  return op(g, x);
+}
+
+Tensor hardswish_backward(const Tensor& g, const Tensor& x) {
+  static constexpr Pointwise op{
+      "hardswish_backward",
+      Binary::hardswish_backward,
+      a | b,
+      {[](const At& at) { return hardswish_backward(at.g, at.b); },
+       [](const At& at) { return hardsigmoid_backward(times(at.g, 2 * at.a), at.b); }}};
+  return op(g, x);
+}
+
+// The gradient of a leaky ReLU's slope.
+Tensor slope_backward(const Tensor& g, const Tensor& x) {
+  return fuse([](auto h, auto in) { return where(in > 0, 0, times(h, in)); })(g, x);
 }
 
 Tensor elu_backward(const Tensor& g, const Tensor& x, const Tensor& alpha) {
@@ -162,11 +187,16 @@ Tensor prelu(const Tensor& x, const Tensor& weight) {
     fail("prelu", "the weight {} must be one slope, or one for each entry of axis 1 of {}",
          weight.shape(), x.shape());
   }
-  const auto formula = fuse([](auto in, auto slope) { return where(in > 0, in, slope * in); });
-  if (weight.numel() == 1 ? weight.dim() <= x.dim() : x.dim() == 2) return formula(x, weight);
+  static constexpr Pointwise op{"prelu",
+                                Binary::leaky_relu,
+                                a | b,
+                                {[](const At& at) { return leaky_relu_backward(at.g, at.a, at.b); },
+                                 [](const At& at) { return slope_backward(at.g, at.a); }}};
+  const auto [in, slopes] = promote(x, weight, DType::f32);
+  if (weight.numel() == 1 ? weight.dim() <= x.dim() : x.dim() == 2) return op(in, slopes);
   Shape by_channel;
   for (int axis = 1; axis < x.dim(); ++axis) by_channel.push_back(axis == 1 ? channels : 1);
-  return formula(x, reshape(weight, by_channel));
+  return op(in, reshape(slopes, by_channel));
 }
 
 Tensor elu(const Tensor& input, double alpha) {
@@ -187,7 +217,10 @@ Tensor mish(const Tensor& x) {
 }
 
 Tensor hardswish(const Tensor& x) {
-  return fuse([](auto in) { return in * hardsigmoid(in); })(x);
+  static constexpr Pointwise op{"hardswish", Unary::hardswish, a, {[](const At& at) {
+                                  return hardswish_backward(at.g, at.a);
+                                }}};
+  return op(to_floating(x));
 }
 
 Tensor softplus(const Tensor& x, double beta) {
@@ -208,7 +241,10 @@ Tensor sigmoid(const Tensor& x) {
 }
 
 Tensor hardsigmoid(const Tensor& x) {
-  return fuse([](auto in) { return relu6(in + 3) * (1. / 6); })(to_floating(x));
+  static constexpr Pointwise op{"hardsigmoid", Unary::hardsigmoid, a, {[](const At& at) {
+                                  return hardsigmoid_backward(at.g, at.a);
+                                }}};
+  return op(to_floating(x));
 }
 
 Tensor logsigmoid(const Tensor& x) {

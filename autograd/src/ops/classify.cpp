@@ -3,6 +3,7 @@
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/autograd/ops/math.hpp>
 #include <tapegrad/autograd/ops/reduce.hpp>
+#include <tapegrad/tensor/create.hpp>
 #include <tapegrad/tensor/print.hpp>
 
 #include <cfloat>
@@ -27,11 +28,13 @@ Tensor nan_to_num(const Tensor& x, double nan, std::optional<double> posinf,
                   std::optional<double> neginf) {
   if (!is_floating(x.dtype())) return conversion(x.dtype())(x);
   const double largest = x.dtype() == DType::f32 ? double{FLT_MAX} : DBL_MAX;
-  const auto formula = fuse([&](auto in) {
-    const Tensor raised = where(in == -HUGE_VAL, neginf.value_or(-largest), in);
-    return where(isnan(in), nan, where(in == HUGE_VAL, posinf.value_or(largest), raised));
-  });
-  return formula(x);
+  static constexpr Pointwise op{"nan_to_num",
+                                kernels::Ternary::nan_to_num,
+                                Pointwise::a,
+                                {[](const At& at) { return where(isfinite(at.a), at.g, 0); }}};
+  const double high = posinf.value_or(largest), low = neginf.value_or(-largest);
+  const Tensor finite = op(x, full({}, nan, x.dtype()), full({}, high, x.dtype()));
+  return low == -high ? finite : where(x == -HUGE_VAL, low, finite);
 }
 
 Tensor isclose(const Tensor& a, const Tensor& b, double rtol, double atol, bool equal_nan) {

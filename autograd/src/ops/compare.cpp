@@ -1,3 +1,4 @@
+#include <tapegrad/autograd/fuse.hpp>
 #include <tapegrad/autograd/ops/compare.hpp>
 #include <tapegrad/tensor/print.hpp>
 
@@ -133,7 +134,9 @@ Tensor clamp(const Tensor& x, const Operand& low, const Operand& high) {
   }
   static constexpr Pointwise op{
       "clamp", Ternary::clamp, Keeps::a | Keeps::b | Keeps::c, {[](const At& at) {
-        return where_less(where_less(at.g, at.b, at.a), at.a, at.c);
+        return fuse([](auto g, auto in, auto least, auto most) {
+          return where_less(where_less(g, least, in), in, most);
+        })(at.g, at.a, at.b, at.c);
       }}};
   return op(x, low.as(x.dtype()), high.as(x.dtype()));
 }

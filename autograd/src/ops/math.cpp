@@ -122,15 +122,15 @@ Tensor remainder(const Operand& left, const Operand& right) {
 }
 
 Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight) {
-  // Measuring from the nearer end makes both ends exact.
-  const auto formula = fuse([&](auto from, auto until, auto share) {
-    const Tensor distance = until - from;
-    const auto from_start = [&] { return from + share * distance; };
-    const auto from_end = [&] { return until - (1 - share) * distance; };
-    if (!weight.is_number()) return where(share < 0.5, from_start(), from_end());
-    return weight.number().as<double>() < 0.5 ? from_start() : from_end();
-  });
-  return formula(to_floating(start), to_floating(end), weight);
+  static constexpr Pointwise op{"lerp",
+                                kernels::Ternary::lerp,
+                                a | b | c,
+                                {[](const At& at) { return times(at.g, 1 - at.c); },
+                                 [](const At& at) { return times(at.g, at.c); },
+                                 [](const At& at) { return times(at.g, at.b - at.a); }}};
+  const auto [from, until] = promote(start, end, DType::f32);
+  const DType dtype = result_type(from, weight);
+  return op(to(from, dtype), to(until, dtype), weight.as(dtype));
 }
 
 Tensor square(const Tensor& x) {

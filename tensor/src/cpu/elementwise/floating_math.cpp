@@ -53,6 +53,11 @@ HWY_INLINE Vec<T> clamp(Vec<T> x, Vec<T> low, Vec<T> high) {
 }
 
 template <class T>
+HWY_INLINE Vec<T> hardsigmoid(Vec<T> x) {
+  return clamp<T>(x + 3, 0, 6) * (1. / 6);
+}
+
+template <class T>
 HWY_INLINE Vec<T> softplus(Vec<T> x) {
   return select(x > 0, x, 0) + log1p_of_fraction(exp(-abs(x)));
 }
@@ -104,6 +109,8 @@ MapKernel unary_kernel(Unary function) {
     case Unary::gelu: return row<T>([](V x) { return x * Normal<T>(x).below; });
     case Unary::gelu_tanh: return row<T>([](V x) { return x * sigmoid(gelu_tanh_logit(x)); });
     case Unary::silu: return row<T>([](V x) { return x * sigmoid(x); });
+    case Unary::hardsigmoid: return row<T>([](V x) { return hardsigmoid(x); });
+    case Unary::hardswish: return row<T>([](V x) { return x * hardsigmoid(x); });
     default: return arithmetic_kernel<T>(function);
   }
 }
@@ -121,8 +128,9 @@ MapKernel binary_kernel(Binary function) {
       return row<T>([](V a, V b) {
         return maximum(a, b) + log1p_of_fraction(exp(select(a == b, 0, -abs(a - b))));
       });
-    case Binary::polygamma:
+    case Binary::polygamma:  // an order of 0 is the padding of a partial vector
       return row<T>([](V x, V order) {
+        if (hn::AllTrue(Tag<T>(), hn::Or(order == 1, order == 0))) return trigamma(x);
         return each_lane(x, order, [](T at, T n) { return static_cast<T>(polygamma(at, n)); });
       });
     case Binary::leaky_relu:
@@ -147,6 +155,12 @@ MapKernel binary_kernel(Binary function) {
         return chain(g, gated_derivative(gelu_tanh_logit(x),
                                          x * fma(x * x, 3 * gelu_tanh_cubic, gelu_tanh_linear)));
       });
+    case Binary::hardsigmoid_backward:
+      return row<T>([](V g, V x) { return select(abs(x) < 3, g * (1. / 6), 0); });
+    case Binary::hardswish_backward:
+      return row<T>([](V g, V x) {
+        return select(x <= -3, 0, select(x >= 3, g, chain(g, fma(x, 1. / 3, 0.5))));
+      });
     case Binary::silu_backward:
       return row<T>([](V g, V x) { return chain(g, gated_derivative(x, x)); });
     default: return arithmetic_kernel<T>(function);
@@ -158,6 +172,14 @@ MapKernel ternary_kernel(Ternary function) {
   using V = Vec<T>;
   switch (function) {
     case Ternary::clamp: return row<T>([](V x, V low, V high) { return clamp(x, low, high); });
+    case Ternary::lerp:  // measuring from the nearer end makes both ends exact
+      return row<T>([](V from, V to, V weight) {
+        return select(weight < 0.5, fma(weight, to - from, from), fma(weight - 1, to - from, to));
+      });
+    case Ternary::nan_to_num:
+      return row<T>([](V x, V nan, V largest) {
+        return select(is_nan(x), nan, select(abs(x) == infinity<T>, sign(x) * largest, x));
+      });
     case Ternary::huber:
       return row<T>([](V a, V b, V delta) {
         const V size = abs(a - b);

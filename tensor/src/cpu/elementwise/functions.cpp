@@ -28,6 +28,8 @@ int64_t cost(Unary function) {
     case round:
     case floor:
     case ceil:
+    case hardsigmoid:
+    case hardswish:
     case cube: return 1;
     default: return transcendental_cost;
   }

@@ -6,7 +6,6 @@
 #include "cpu/elementwise/sum_tile.hpp"
 #include "cpu/index/copy_row.hpp"
 #include "cpu/simd/access.hpp"
-#include "cpu/simd/lookahead.hpp"
 
 namespace tapegrad::cpu {
 namespace {
@@ -14,7 +13,6 @@ namespace {
 // What one tile's blocks and arrays take together: most of a first-level cache.
 constexpr int64_t tile_bytes = 32 << 10;
 constexpr int64_t longest_tile = 2048;
-constexpr int64_t beyond_cache = 1 << 18;  // elements
 // A repeated row up to this long is laid out once, rather than copied for each tile.
 constexpr int64_t longest_cycle = 4096;
 
@@ -146,8 +144,6 @@ void ProgramPass::run_tiles(int64_t begin, int64_t end, double* sums) const {
     if (array.use == Use::cycle) gather(array, 0, array.numel + tile_, memory + array.place);
   }
 
-  // One chain reads all its arrays side by side, which the processor follows by itself.
-  const bool prefetches = numel_ >= beyond_cache && plan_.calls.size() > 1;
   for (int64_t first = begin * tile_; first < std::min(end * tile_, numel_); first += tile_) {
     const int64_t last = std::min(first + tile_, numel_);
     for (const Array& array : arrays_) {
@@ -157,20 +153,9 @@ void ProgramPass::run_tiles(int64_t begin, int64_t end, double* sums) const {
         place = memory + array.place + first % array.numel * array.element_size;
       if (array.use == Use::gather) gather(array, first, last, memory + array.place);
     }
-    if (prefetches) prefetch_tile(last);
     run_calls(places.data(), last - first);
     for (const Array& array : std::span(arrays_).subspan(plan_.inputs.size()))
       finish_tile(array, block_of(array.value), first, last, sums);
-  }
-}
-
-// So that memory is not idle while a slow function works through the tile before.
-void ProgramPass::prefetch_tile(int64_t begin) const {
-  const int64_t end = std::min(begin + tile_, numel_);
-  for (const Array& array : arrays_) {
-    if (array.use != Use::stream) continue;
-    for (int64_t i = begin * array.element_size; i < end * array.element_size; i += cache_line)
-      prefetch(array.first + i);
   }
 }
 

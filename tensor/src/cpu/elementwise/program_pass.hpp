@@ -54,7 +54,6 @@ class ProgramPass {
   void plan_tiles();
   void gather(const Array& array, int64_t begin, int64_t end, std::byte* to) const;
   void run_tiles(int64_t begin, int64_t end, double* sums) const;
-  void prefetch_tile(int64_t begin) const;
   void run_calls(const Rows<const void>* places, int64_t count) const;
   void finish_tile(const Array& array, std::byte* block, int64_t begin, int64_t end,
                    double* sums) const;

@@ -70,6 +70,22 @@ HWY_INLINE Vec<T> digamma(Vec<T> x) {
                 result);
 }
 
+/// The derivative of digamma, in the same way.
+template <class T>
+HWY_INLINE Vec<T> trigamma(Vec<T> x) {
+  constexpr int shift = sizeof(T) == 4 ? 4 : 10;
+  const Vec<T> positive = select(x < 0, 1 - x, x);
+  const Vec<T> inverse = 1 / (positive + shift), square = inverse * inverse;
+  Vec<T> result = inverse + square * fma(inverse,
+                                         polynomial(square, 1. / 6, -1. / 30, 1. / 42, -1. / 30,
+                                                    5. / 66, -691. / 2730, 7. / 6, -3617. / 510),
+                                         0.5);
+  for (int k = shift - 1; k >= 0; --k) result = result + 1 / ((positive + k) * (positive + k));
+  if (hn::AllFalse(Tag<T>(), x < 0)) return result;
+  const Vec<T> pole = std::numbers::pi / sin((x - round(x)) * std::numbers::pi);
+  return select(x < 0, pole * pole - result, result);
+}
+
 /// The sum of (x + k)⁻ˢ over k = 0, 1, ..., for x ≥ 0 and s > 1, by the Euler-Maclaurin formula.
 HWY_NOINLINE inline double hurwitz_zeta(double s, double x) {
   double head = 0;

@@ -43,6 +43,8 @@ enum class Unary {
   gelu,
   gelu_tanh,
   silu,
+  hardsigmoid,
+  hardswish,
 };
 
 /// `add`, `sub`, `mul`, `minimum`, `maximum`, `pow` and `remainder` take any dtype, and the others
@@ -75,11 +77,15 @@ enum class Binary {
   gelu_backward,
   gelu_tanh_backward,
   silu_backward,
+  hardsigmoid_backward,
+  hardswish_backward,
 };
 
 /// For f32 and f64 alone.
 enum class Ternary {
   clamp,                ///< (x, low, high), where a bound that is NaN is ignored
+  lerp,                 ///< (start, end, weight)
+  nan_to_num,           ///< (x, what replaces NaN, what replaces infinity, with its sign)
   huber,                ///< (input, target, delta)
   huber_derivative,     ///< (input, target, delta): with respect to the input
   where_less,           ///< (g, a, b): g where a is less than b, else 0
