@@ -294,6 +294,12 @@ TEST_CASE("assign refuses a temporary copy, and writes through a view") {
   CHECK_THROWS_WITH(assign(x[rows][0], 0), mentions("temporary copy"));
   CHECK_THROWS_WITH(assign(flatten(transpose(x, 0, 1)), 0), mentions("temporary copy"));
   CHECK_THROWS_WITH(assign(to(x, DType::f64), zeros({2, 2})), mentions("temporary copy"));
+  CHECK_THROWS_WITH(assign(slice(x[rows], 1, 0, 1), 0), mentions("temporary copy"));
+  CHECK_THROWS_WITH(assign(narrow(flatten(transpose(x, 0, 1)), 0, 1, 2), 0),
+                    mentions("temporary copy"));
+  const Tensor named_copy = x[rows];
+  assign(select(named_copy, 1, 0), 5);
+  check_equal(named_copy, tensor({{5.0, -4.0}}));
   assign(flatten(x)[3], 0);
   assign(x[0], 7);
   check_equal(x, tensor({{7.0, 7.0}, {3.0, 0.0}}));

@@ -17,11 +17,13 @@ auto reshape_back(const Tensor& x) {
 
 }  // namespace
 
-Tensor reshape(const Tensor& x, const Shape& shape) {
+Tensor reshape(Tensor viewed, const Shape& shape) {
+  const Tensor x = std::move(viewed);
   return record({"reshape", {{"shape", shape}}}, kernels::reshape(x, shape), reshape_back(x));
 }
 
-Tensor flatten(const Tensor& x, Axis first, Axis last) {
+Tensor flatten(Tensor viewed, Axis first, Axis last) {
+  const Tensor x = std::move(viewed);
   Shape shape = x.dim() == 0 ? Shape{1} : x.shape();
   const int from = resolve_axis("flatten", first, shape), to = resolve_axis("flatten", last, shape);
   if (from > to) fail("flatten", "axis {} comes after axis {} in {}", from, to, shape);
@@ -32,9 +34,13 @@ Tensor flatten(const Tensor& x, Axis first, Axis last) {
   return reshape(x, shape);
 }
 
-Tensor squeeze(const Tensor& x) { return squeeze(x, Axes::all(x.dim())); }
+Tensor squeeze(Tensor viewed) {
+  const Tensor x = std::move(viewed);
+  return squeeze(x, Axes::all(x.dim()));
+}
 
-Tensor squeeze(const Tensor& x, const Axes& axes) {
+Tensor squeeze(Tensor viewed, const Axes& axes) {
+  const Tensor x = std::move(viewed);
   const Axes candidates = axes_of("squeeze", axes, x);
   Shape shape;
   for (int axis = 0; axis < x.dim(); ++axis) {
@@ -43,18 +49,21 @@ Tensor squeeze(const Tensor& x, const Axes& axes) {
   return reshape(x, shape);
 }
 
-Tensor unsqueeze(const Tensor& x, Axis axis) {
+Tensor unsqueeze(Tensor viewed, Axis axis) {
+  const Tensor x = std::move(viewed);
   return record({"unsqueeze", {{"axis", axis}}}, kernels::unsqueeze(x, axis), reshape_back(x));
 }
 
-Tensor transpose(const Tensor& x, Axis first, Axis second) {
+Tensor transpose(Tensor viewed, Axis first, Axis second) {
+  const Tensor x = std::move(viewed);
   if (x.dim() == 0 && axis_of("transpose", first, x) == axis_of("transpose", second, x)) return x;
   return record({"transpose", {{"first", first}, {"second", second}}},
                 kernels::transpose(x, first, second),
                 wrt(x, [=](const Tensor& g) { return transpose(g, first, second); }));
 }
 
-Tensor permute(const Tensor& x, const Axes& order) {
+Tensor permute(Tensor viewed, const Axes& order) {
+  const Tensor x = std::move(viewed);
   return record({"permute", {{"order", order}}}, kernels::permute(x, order),
                 wrt(x, [order](const Tensor& g) {
                   Axes inverse = order;
@@ -68,7 +77,8 @@ Tensor expand(const Tensor& x, const Shape& shape) {
   return record({"expand", {{"shape", shape}}}, kernels::expand(x, shape), wrt(x, std::identity()));
 }
 
-Tensor slice(const Tensor& x, Axis axis, Integer start, Integer end, Integer step) {
+Tensor slice(Tensor viewed, Axis axis, Integer start, Integer end, Integer step) {
+  const Tensor x = std::move(viewed);
   return record({"slice", {{"axis", axis}, {"start", start}, {"end", end}, {"step", step}}},
                 kernels::slice(x, axis, start, end, step),
                 wrt(x, [=, shape = x.shape()](const Tensor& g) {
@@ -76,7 +86,8 @@ Tensor slice(const Tensor& x, Axis axis, Integer start, Integer end, Integer ste
                 }));
 }
 
-Tensor narrow(const Tensor& x, Axis axis, Integer start, Integer length) {
+Tensor narrow(Tensor viewed, Axis axis, Integer start, Integer length) {
+  const Tensor x = std::move(viewed);
   const int64_t size = x.shape()[resolve_axis("narrow", axis, x.shape())];
   const int64_t first = start < 0 ? start + size : int64_t{start};
   if (first < 0 || length < 0 || length > size - first) {
@@ -86,14 +97,16 @@ Tensor narrow(const Tensor& x, Axis axis, Integer start, Integer length) {
   return slice(x, axis, first, first + length);
 }
 
-Tensor select(const Tensor& x, Axis axis, Integer index) {
+Tensor select(Tensor viewed, Axis axis, Integer index) {
+  const Tensor x = std::move(viewed);
   return record({"select", {{"axis", axis}, {"index", index}}}, kernels::select(x, axis, index),
                 wrt(x, [=, shape = x.shape()](const Tensor& g) {
                   return select_scatter(constant(shape, 0, g.dtype()), g, axis, index);
                 }));
 }
 
-Tensor diagonal(const Tensor& x, Integer offset, Axis first, Axis second) {
+Tensor diagonal(Tensor viewed, Integer offset, Axis first, Axis second) {
+  const Tensor x = std::move(viewed);
   return record({"diagonal", {{"offset", offset}, {"first", first}, {"second", second}}},
                 kernels::diagonal(x, offset, first, second),
                 wrt(x, [=, shape = x.shape()](const Tensor& g) {
