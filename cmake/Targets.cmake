@@ -25,6 +25,9 @@ function(tapegrad_library name)
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
   tapegrad_compile_options(${target})
+  # Parsing these would take half the time of most files.
+  target_precompile_headers(${target} PRIVATE <tapegrad/tensor/print.hpp> <cmath> <filesystem>
+                            <functional> <map> <mutex> <optional> <unordered_map> <variant>)
 endfunction()
 
 # A program from every source file in a folder.

@@ -16,6 +16,7 @@ tapegrad_compile_options(test_support)
 # The tests under threads/ and host/ are apart so that ThreadSanitizer can run them alone.
 foreach(folder IN LISTS tapegrad_libraries ITEMS threads)
   tapegrad_program(test_${folder} ${folder} test_support)
+  target_precompile_headers(test_${folder} PRIVATE support/testing.hpp)
   catch_discover_tests(test_${folder} TEST_PREFIX "${folder}: ")
 endforeach()
 target_include_directories(test_threads PRIVATE ${PROJECT_SOURCE_DIR}/tensor/src)
@@ -27,7 +28,7 @@ add_subdirectory(host)
 
 tapegrad_program(test_many_cores many_cores test_support TBB::tbb)
 foreach(folder tensor nn optim threads)
-  target_sources(test_many_cores PRIVATE $<TARGET_OBJECTS:test_${folder}>)
+  target_sources(test_many_cores PRIVATE "$<FILTER:$<TARGET_OBJECTS:test_${folder}>,INCLUDE,\\.o$>")
 endforeach()
 add_test(NAME "many cores: the same tests pass on 64 threads" COMMAND test_many_cores)
 
