@@ -1,1 +1,1 @@
-tapegrad_library(mpi USES tapegrad::train PRIVATE MPI::MPI_CXX)
+tapegrad_library(mpi USES tapegrad::tapegrad PRIVATE MPI::MPI_CXX)
