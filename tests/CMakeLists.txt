@@ -23,6 +23,7 @@ target_include_directories(test_threads PRIVATE ${PROJECT_SOURCE_DIR}/tensor/src
 target_link_libraries(test_threads PRIVATE TBB::tbb)
 if(TAPEGRAD_SANITIZE MATCHES address)
   target_compile_definitions(test_tensor PRIVATE MEMORY_CACHE_IS_OFF)
+  target_compile_definitions(test_autograd PRIVATE MEMORY_CACHE_IS_OFF)
 endif()
 add_subdirectory(host)
 

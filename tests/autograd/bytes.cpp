@@ -51,6 +51,8 @@ TEST_CASE("ops on u8 and bool make no widened copy") {
     ops[i](x);
     CHECK(memory_cache_size() < 2 * count);
   }
+#ifndef MEMORY_CACHE_IS_OFF
   to(x, DType::f32);
   CHECK(memory_cache_size() >= 4 * count);
+#endif
 }
