@@ -7,9 +7,7 @@
 namespace tapegrad {
 namespace {
 
-using detail::context;
 using detail::Identity;
-using detail::Recording;
 
 class JointRules final : public detail::OpRules {
  public:

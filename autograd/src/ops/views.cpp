@@ -55,7 +55,7 @@ Tensor unsqueeze(Tensor viewed, Axis axis) {
 }
 
 Tensor transpose(Tensor viewed, Axis first, Axis second) {
-  const Tensor x = std::move(viewed);
+  Tensor x = std::move(viewed);
   if (x.dim() == 0 && axis_of("transpose", first, x) == axis_of("transpose", second, x)) return x;
   return record({"transpose", {{"first", first}, {"second", second}}},
                 kernels::transpose(x, first, second),
