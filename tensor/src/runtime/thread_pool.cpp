@@ -167,6 +167,8 @@ class ThreadPool::WorkerSlot {
 
   // The worker's loop. It also runs the program's own oneTBB tasks, so it gets its mode back.
   void poll() {
+    // Pairs with `occupy`, so that ThreadSanitizer sees the hand-over that oneTBB has made.
+    static_cast<void>(has_worker_.load(std::memory_order_acquire));
     const std::lock_guard lock(polling_);  // the last worker may not have left yet
     linger_.note_pause(Clock::now() - idle_since_);
     const ThreadMode own_mode = ThreadMode::of_this_thread();
