@@ -25,9 +25,12 @@ function(tapegrad_library name)
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
   tapegrad_compile_options(${target})
-  # Parsing these would take half the time of most files.
-  target_precompile_headers(${target} PRIVATE <tapegrad/tensor/print.hpp> <cmath> <filesystem>
-                            <functional> <map> <mutex> <optional> <unordered_map> <variant>)
+  # Parsing these would take half the time of most files. After a precompiled header, GCC 12 cannot
+  # compile vector intrinsics unless it optimises.
+  if(CMAKE_BUILD_TYPE STREQUAL Release OR CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    target_precompile_headers(${target} PRIVATE <tapegrad/tensor/print.hpp> <cmath> <filesystem>
+                              <functional> <map> <mutex> <optional> <unordered_map> <variant>)
+  endif()
 endfunction()
 
 # A program from every source file in a folder.

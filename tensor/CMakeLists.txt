@@ -18,6 +18,6 @@ set_source_files_properties(src/runtime/workers.cpp PROPERTIES COMPILE_OPTIONS -
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 target_include_directories(tapegrad_tensor SYSTEM PRIVATE
                            $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
-# A precompiled header does not suit files with options of their own, nor Eigen without optimisation.
+# A precompiled header does not suit files with options of their own.
 set_source_files_properties(src/cpu/elementwise/ramp.cpp src/cpu/pool/resample.cpp src/cpu/gemm/gemm.cpp
-                            src/runtime/workers.cpp src/cpu/linalg/eigen.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+                            src/runtime/workers.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
